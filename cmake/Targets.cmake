@@ -1,11 +1,15 @@
 # How a layer declares its library and its unit tests.
 
+# What every layer uses. Debian has no archive of fmt, so it is compiled from its headers.
+add_library(joist_base INTERFACE)
+target_link_libraries(joist_base INTERFACE joist_abseil fmt::fmt-header-only)
+
 # Third-party headers are most of each file's compile time, so all targets share them precompiled.
 set(common_headers <algorithm> <chrono> <deque> <filesystem> <functional> <map> <memory> <mutex>
     <optional> <random> <set> <span> <string> <thread> <variant> <vector>
     <absl/container/btree_map.h> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
-    <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/strings/str_format.h>
-    <absl/strings/str_join.h> <absl/synchronization/mutex.h>)
+    <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/strings/str_join.h>
+    <absl/synchronization/mutex.h> <fmt/format.h>)
 set(protobuf_headers <google/protobuf/generated_message_reflection.h>
     <google/protobuf/map_field_inl.h> <google/protobuf/message.h> <google/protobuf/struct.pb.h>)
 set(grpc_headers <grpcpp/grpcpp.h> <grpcpp/impl/codegen/proto_utils.h>)
@@ -13,7 +17,7 @@ set(grpc_headers <grpcpp/grpcpp.h> <grpcpp/impl/codegen/proto_utils.h>)
 function(joist_add_precompiled_headers target)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
   add_library(${target} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cc)
-  target_link_libraries(${target} PRIVATE joist_abseil)
+  target_link_libraries(${target} PRIVATE joist_base)
   target_precompile_headers(${target} PRIVATE ${ARGN})
 endfunction()
 
@@ -28,7 +32,7 @@ function(joist_add_library target)
   add_library(${target} STATIC ${sources})
   target_include_directories(${target} PUBLIC include PRIVATE src)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_link_libraries(${target} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  target_link_libraries(${target} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} joist_base)
   if(ARG_GRPC)
     target_precompile_headers(${target} REUSE_FROM joist_pch_grpc)
   else()
@@ -57,7 +61,7 @@ function(joist_add_tests target)
   endif()
   add_executable(${target} ${sources})
   target_include_directories(${target} PRIVATE src test)
-  target_link_libraries(${target} PRIVATE joist_catch2 joist_abseil ${ARGN})
+  target_link_libraries(${target} PRIVATE joist_catch2 joist_base ${ARGN})
   target_compile_options(${target} PRIVATE -O0)
   target_precompile_headers(${target} REUSE_FROM joist_pch_test)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)

@@ -1,2 +1,2 @@
-joist_add_library(joist_model PUBLIC joist_abseil)
+joist_add_library(joist_model PUBLIC joist_base)
 joist_add_tests(model_test joist_model)

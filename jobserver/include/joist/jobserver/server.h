@@ -1,0 +1,33 @@
+// The job server, for `joist serve` and for a program that embeds it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+namespace joist::internal {
+
+struct ServerOptions {
+  int port = 0;                // 0 picks a free one.
+  std::optional<int> workers;  // By default, one for each core that the process may use.
+  uint64_t memory_bytes = uint64_t{512} << 20;
+  std::filesystem::path temp_directory;  // For staged and spilled files. By default, $TMPDIR.
+  bool log_to_stderr = false;
+};
+
+// Serves the Job and Artifact APIs on 127.0.0.1. Destroying it cancels the running jobs, waits
+// for their workers to end, and removes every temporary file.
+class JobServer {
+ public:
+  static absl::StatusOr<std::unique_ptr<JobServer>> Start(const ServerOptions& options);
+
+  virtual ~JobServer() = default;
+
+  virtual std::string endpoint() const = 0;  // HOST:PORT
+};
+
+}  // namespace joist::internal

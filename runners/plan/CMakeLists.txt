@@ -1,0 +1,4 @@
+# The Plan alone, for the layers that run one and never see a proto.
+add_library(joist_plan_types INTERFACE)
+target_include_directories(joist_plan_types INTERFACE include)
+target_link_libraries(joist_plan_types INTERFACE joist_model)

@@ -1,0 +1,2 @@
+joist_add_library(joist_stage PUBLIC joist_model joist_plan_types)
+joist_add_tests(stage_test joist_stage)
