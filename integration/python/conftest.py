@@ -1,0 +1,106 @@
+"""Fixtures that run Joist's real programs, and guards that keep Beam from reaching outward."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.server import Server
+
+HERE = Path(__file__).resolve().parent
+
+
+def refuse_downloads(event, arguments):
+    """Beam fetches Prism and jars with urllib, unasked."""
+    if event == "urllib.Request":
+        raise RuntimeError(f"the tests must not download anything, but asked for {arguments[0]}")
+
+
+# Both guards have to be in place before any test module imports Beam.
+os.environ["PATH"] = f"{HERE / 'stubs'}{os.pathsep}{os.environ['PATH']}"
+sys.addaudithook(refuse_downloads)
+
+# Otherwise gRPC's fork handlers run, and log, whenever a test starts a program.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "false"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("full"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_temp_dir(tmp_path_factory):
+    """Beam leaves directories behind for every pipeline. Here pytest removes them."""
+    directory = str(tmp_path_factory.mktemp("tmp"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TMPDIR", directory)
+        patch.setattr(tempfile, "tempdir", directory)
+        yield
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """The directory of `joist` and the examples."""
+    return Path(os.environ.get("JOIST_BIN") or HERE.parents[1] / "build" / "bin").resolve()
+
+
+def stop_cleanly(server):
+    assert server.stop() == 0, f"the server did not shut down cleanly:\n{server.log()[-4000:]}"
+
+
+@pytest.fixture(scope="session")
+def server(programs, tmp_path_factory):
+    """The server that all tests share. It has two workers, whatever the machine."""
+    shared = Server(programs / "joist", tmp_path_factory.mktemp("server"), ["--workers", "2"])
+    yield shared
+    stop_cleanly(shared)
+
+
+@pytest.fixture
+def start_server(programs, tmp_path_factory):
+    """Starts servers for this test alone: start_server("--memory", "64MiB").
+
+    Those that still run when the test ends must shut down cleanly.
+    """
+    started = []
+
+    def start(*flags):
+        started.append(Server(programs / "joist", tmp_path_factory.mktemp("server"), flags))
+        return started[-1]
+
+    yield start
+    running = [private for private in started if private.process.returncode is None]
+    for private in running:
+        private.stop()
+    for private in running:
+        stop_cleanly(private)
+
+
+@pytest.fixture
+def options(server):
+    """Makes Beam's options for the shared server: options("--parallelism=1", streaming=True).
+
+    With `on`, they are for that server instead.
+    """
+    from apache_beam.options.pipeline_options import PipelineOptions  # After the guards.
+
+    def make(*flags, streaming=False, on=server):
+        return PipelineOptions([*on.beam_flags(), *flags], streaming=streaming)
+
+    return make
+
+
+@pytest.fixture
+def outcome(tmp_path):
+    """Watches PCollections, so that the test can compare their contents after the job."""
+    from support.outcome import Outcome  # After the guards.
+
+    return Outcome(tmp_path)

@@ -1,0 +1,59 @@
+"""A real `joist serve` process."""
+
+import re
+import select
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+START_TIMEOUT_S = 30
+STOP_TIMEOUT_S = 30
+GREETING = re.compile(r"Joist job server listening on (127\.0\.0\.1:\d+)\n")
+
+
+class Server:
+    """Serves on a free port. Its log and its temporary files go into `directory`."""
+
+    def __init__(self, program: Path, directory: Path, flags: Sequence[str] = ()) -> None:
+        self.temp_dir = directory / "temp"
+        self.temp_dir.mkdir()
+        self._log_path = directory / "server.log"
+        command = [str(program), "serve", "--port", "0", "--temp-dir", str(self.temp_dir), *flags]
+        with self._log_path.open("wb") as log:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, text=True
+            )
+        self.endpoint = self._await_endpoint()
+
+    def _await_endpoint(self) -> str:
+        assert self.process.stdout is not None
+        ready, _, _ = select.select([self.process.stdout], [], [], START_TIMEOUT_S)
+        line = self.process.stdout.readline() if ready else ""
+        if greeting := GREETING.fullmatch(line):
+            return greeting[1]
+        self.stop()
+        raise RuntimeError(f"joist serve printed {line!r} and not its endpoint:\n{self.log()}")
+
+    def beam_flags(self) -> list[str]:
+        """The options that make a Beam Python pipeline run here, with workers in the client."""
+        return [
+            "--runner=PortableRunner",
+            f"--job_endpoint={self.endpoint}",
+            "--environment_type=LOOPBACK",
+            "--experiments=disable_logging_submission_environment",  # Saves a `pip freeze`.
+        ]
+
+    def log(self) -> str:
+        """What the server has written to its standard error."""
+        return self._log_path.read_text(errors="replace")
+
+    def stop(self) -> int:
+        """Asks the server to shut down, kills it if it does not, and returns its exit status."""
+        self.process.terminate()
+        try:
+            self.process.wait(STOP_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+        assert self.process.stdout is not None
+        self.process.stdout.close()
+        return self.process.wait()
