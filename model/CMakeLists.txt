@@ -1,2 +1,4 @@
+# joist_model uses no protobuf: the SDK's public headers and the stage kernel build on it.
 joist_add_library(joist_model PUBLIC joist_base)
-joist_add_tests(model_test joist_model)
+add_subdirectory(proto)
+joist_add_tests(model_test joist_model joist_model_grpc)
