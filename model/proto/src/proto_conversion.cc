@@ -10,12 +10,12 @@
 #include "beam/metrics.pb.h"
 #include "beam/runner_api.pb.h"
 #include "joist/model/format.h"
+#include "joist/model/standard_coders.h"
 #include "joist/model/status.h"
 
 namespace joist::internal {
 namespace {
 
-constexpr size_t kMaxCoderDepth = 64;
 constexpr size_t kMaxCoderNodes = 10'000;
 constexpr size_t kMaxCoderBytes = size_t{256} << 20;
 
@@ -51,7 +51,7 @@ class CoderUnfolder {
       return absl::InvalidArgumentError(Format("coder '{}' contains itself", id));
     }
     path_.push_back(id);
-    if (path_.size() > kMaxCoderDepth) {
+    if (std::ssize(path_) > kMaxCoderDepth) {
       return absl::InvalidArgumentError(
           Format("coder '{}' is nested more than {} deep", path_.front(), kMaxCoderDepth));
     }

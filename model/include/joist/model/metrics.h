@@ -19,7 +19,7 @@ struct MetricKey {
 class MetricSet {
  public:
   // Combines `payload` with what is held under `key`, as the key's type prescribes. A payload of
-  // an unknown type replaces the old one.
+  // an unknown type replaces the old one, as does progress. A malformed one spoils no total.
   void Add(const MetricKey& key, const std::string& payload);
   void Add(const MetricSet& other);
 

@@ -53,6 +53,9 @@ inline constexpr Urn kCustomWindowCoder = "beam:coder:custom_window:v1";
 inline constexpr Urn kRowCoder = "beam:coder:row:v1";
 inline constexpr Urn kShardedKeyCoder = "beam:coder:sharded_key:v1";
 inline constexpr Urn kNullableCoder = "beam:coder:nullable:v1";
+inline constexpr Urn kSchemaCoder = "beam:coder:schema:v1";
+inline constexpr Urn kWindowedValueCoderV2 = "beam:coder:windowed_value:v2";
+inline constexpr Urn kTimerCoderV2 = "beam:coder:timer:v2";
 
 // Window functions.
 inline constexpr Urn kGlobalWindows = "beam:window_fn:global_windows:v1";
@@ -102,6 +105,12 @@ inline constexpr Urn kProcessMillis = "beam:metric:pardo_execution_time:process_
 inline constexpr Urn kSumInt64 = "beam:metrics:sum_int64:v1";
 inline constexpr Urn kDistributionInt64 = "beam:metrics:distribution_int64:v1";
 inline constexpr Urn kLatestInt64 = "beam:metrics:latest_int64:v1";
+inline constexpr Urn kSumDouble = "beam:metrics:sum_double:v1";
+inline constexpr Urn kDistributionDouble = "beam:metrics:distribution_double:v1";
+inline constexpr Urn kLatestDouble = "beam:metrics:latest_double:v1";
+inline constexpr Urn kStringSet = "beam:metrics:set_string:v1";
+inline constexpr Urn kBoundedTrie = "beam:metrics:bounded_trie:v1";
+inline constexpr Urn kHistogramInt64 = "beam:metrics:histogram_int64:v1";
 inline constexpr Urn kProgress = "beam:metrics:progress:v1";
 
 // Joist's own. Other runners ignore annotations and roles that they do not know.
