@@ -1,0 +1,49 @@
+// One job's blocks: in memory while the budget lasts, and on disk after that.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "joist/host/disk.h"
+#include "joist/host/memory_budget.h"
+#include "joist/stage/block.h"
+
+namespace joist::internal {
+
+// A spilled block is one file of its parts, each compressed and checksummed alone. Errors name the
+// file and the cause. The store must outlive its blocks.
+class SpillingStore final : public BlockStore {
+ public:
+  SpillingStore(MemoryAccount& memory, Disk& disk, std::filesystem::path directory)
+      : memory_(memory), disk_(disk), directory_(std::move(directory)) {}
+
+  absl::StatusOr<std::shared_ptr<const StoredParts>> Put(std::vector<std::string> parts) override;
+  size_t working_bytes() const override { return memory_.working_bytes(); }
+
+  // Makes later reads and writes fail, which cuts the runner's own long work short.
+  void Cancel() { is_cancelled_ = true; }
+
+  // All that was ever written to disk, after compression.
+  uint64_t spilled_bytes() const { return spilled_bytes_; }
+
+ private:
+  class ResidentParts;
+  class SpilledParts;
+
+  absl::Status CheckNotCancelled() const;
+
+  MemoryAccount& memory_;
+  Disk& disk_;
+  const std::filesystem::path directory_;
+  std::atomic<uint64_t> next_id_ = 0;
+  std::atomic<uint64_t> spilled_bytes_ = 0;
+  std::atomic<bool> is_cancelled_ = false;
+};
+
+}  // namespace joist::internal

@@ -1,0 +1,45 @@
+#include "part_codec.h"
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <memory>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "joist/model/check.h"
+
+namespace joist::internal {
+
+void CompressParts(std::vector<std::string>& parts) {
+  constexpr int kLevel = -1;  // Skips entropy coding of literals, which costs more than it saves.
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                     &ZSTD_freeCCtx);
+  JOIST_CHECK(context != nullptr, "out of memory");
+
+  size_t longest = 0;
+  for (const std::string& part : parts) longest = std::max(longest, part.size());
+  const auto frame = std::make_unique_for_overwrite<char[]>(longest);
+
+  for (std::string& part : parts) {
+    if (part.empty()) continue;
+    // With less room than the part takes, compression fails unless it saves something.
+    const size_t size = ZSTD_compressCCtx(context.get(), frame.get(), part.size() - 1, part.data(),
+                                          part.size(), kLevel);
+    if (ZSTD_isError(size) == 0) part.assign(frame.get(), size);
+  }
+}
+
+absl::StatusOr<std::string> DecompressPart(std::string stored, size_t size) {
+  if (stored.size() == size) return stored;
+  std::string part(size, '\0');
+  if (ZSTD_decompress(part.data(), size, stored.data(), stored.size()) != size) {
+    return absl::DataLossError("it does not decompress");
+  }
+  return part;
+}
+
+uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+}  // namespace joist::internal

@@ -1,0 +1,75 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include <absl/cleanup/cleanup.h>
+
+#include "joist/host/disk.h"
+#include "joist/model/status.h"
+
+namespace joist::internal {
+namespace {
+
+absl::Status LastError() {
+  const int error = errno;
+  const std::string cause = std::generic_category().message(error);
+  const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+  return is_full ? absl::ResourceExhaustedError(cause) : absl::FailedPreconditionError(cause);
+}
+
+absl::Status WriteAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return LastError();
+    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+  }
+  return absl::OkStatus();
+}
+
+class SystemDisk final : public Disk {
+ public:
+  absl::Status Write(const std::filesystem::path& file,
+                     std::span<const std::string> pieces) override {
+    const int descriptor = open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (descriptor < 0) return LastError();
+    absl::Cleanup closer = [descriptor] { close(descriptor); };
+    for (const std::string& piece : pieces) JOIST_RETURN_IF_ERROR(WriteAll(descriptor, piece));
+
+    // Some file systems report a lack of space only now.
+    std::move(closer).Cancel();
+    return close(descriptor) == 0 ? absl::OkStatus() : LastError();
+  }
+
+  absl::StatusOr<std::string> Read(const std::filesystem::path& file, uint64_t offset,
+                                   size_t size) override {
+    const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return LastError();
+    const absl::Cleanup closer = [descriptor] { close(descriptor); };
+
+    std::string bytes(size, '\0');
+    size_t filled = 0;
+    while (filled < size) {
+      const ssize_t count = pread(descriptor, bytes.data() + filled, size - filled,
+                                  static_cast<off_t>(offset + filled));
+      if (count == 0) break;
+      if (count < 0 && errno != EINTR) return LastError();
+      if (count > 0) filled += static_cast<size_t>(count);
+    }
+    bytes.resize(filled);
+    return bytes;
+  }
+
+  absl::Status Remove(const std::filesystem::path& file) override {
+    return unlink(file.c_str()) == 0 ? absl::OkStatus() : LastError();
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Disk> MakeSystemDisk() { return std::make_unique<SystemDisk>(); }
+
+}  // namespace joist::internal

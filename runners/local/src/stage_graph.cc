@@ -1,0 +1,225 @@
+#include "stage_graph.h"
+
+#include <algorithm>
+#include <random>
+
+#include "joist/model/check.h"
+#include "joist/model/format.h"
+#include "joist/model/status.h"
+#include "joist/stage/memory_store.h"
+
+namespace joist::internal {
+
+StageGraph::StageGraph(const Plan& plan, BlockStore& blocks, const Clock& clock, JobLedger& ledger)
+    : plan_(plan),
+      blocks_(blocks),
+      clock_(clock),
+      ledger_(ledger),
+      watermarks_(plan),
+      nodes_(plan.stages.size()) {
+  for (const Stage& stage : plan.stages) {
+    if (stage.kind == Stage::Kind::kTestStream) test_streams_.push_back(stage.id);
+  }
+  // SDKs set processing-time timers from their real clocks, so the test clock starts there.
+  if (!test_streams_.empty()) test_time_ = clock.Now();
+}
+
+absl::Status StageGraph::Start(const KernelOptions& options) {
+  std::mt19937_64 seeds(options.shuffle_seed.value_or(0));
+  for (StageId id = 0; id < nodes_.size(); ++id) {
+    KernelOptions own = options;
+    if (own.shuffle_seed) own.shuffle_seed = seeds();
+    Node& node = nodes_[id];
+    node.state = MakeMemoryStore(plan_.key_groups);
+    JOIST_ASSIGN_OR_RETURN(node.kernel, MakeKernel(plan_, id, *node.state, blocks_, own));
+  }
+  for (const Destination& input : watermarks_.UnfedInputs()) {
+    undelivered_.emplace_back(input.stage,
+                              event::WatermarkAdvanced{input.side_input, Timestamp::Max()});
+  }
+  return DeliverAll();
+}
+
+std::vector<StageId> StageGraph::ReadyStages() const {
+  std::vector<StageId> ready;
+  std::vector<bool> congested;
+  for (StageId id = 0; id < nodes_.size(); ++id) {
+    if (!is_active(id) || !nodes_[id].kernel->has_ready_work()) continue;
+    if (IsUnboundedSource(plan_.stages[id])) {
+      if (congested.empty()) congested = FindCongestedStages();
+      if (congested[id]) continue;
+    }
+    ready.push_back(id);
+  }
+  return ready;
+}
+
+// Marks the stages that have a long backlog anywhere downstream. A backlog that nobody can work on
+// does not count: it waits for a watermark, which only running the sources can bring.
+std::vector<bool> StageGraph::FindCongestedStages() const {
+  const auto is_behind = [this](StageId id) {
+    const Node& node = nodes_[id];
+    return is_active(id) && node.kernel->backlog_bytes() > blocks_.working_bytes() &&
+           (node.bundles > 0 || node.kernel->has_ready_work());
+  };
+  std::vector<bool> congested(nodes_.size());
+  for (StageId id = nodes_.size(); id-- > 0;) {
+    for (const StageOutput& output : plan_.stages[id].outputs) {
+      for (const Destination& to : output.destinations) {
+        if (!to.side_input && (congested[to.stage] || is_behind(to.stage))) congested[id] = true;
+      }
+    }
+  }
+  return congested;
+}
+
+absl::StatusOr<std::shared_ptr<Bundle>> StageGraph::TakeBundle(StageId id) {
+  JOIST_RETURN_IF_ERROR(Send(id, event::SlotsOffered{.slots = 1}));
+  return std::move(taken_);
+}
+
+absl::Status StageGraph::Commit(StageId id, CommitRecord record) {
+  return Send(id, event::Committed{std::move(record)});
+}
+
+void StageGraph::OnBundleGone(StageId id) {
+  --nodes_[id].bundles;
+  FreeIfDone(id);
+}
+
+Timestamp StageGraph::next_wake() const { return EarliestWake(/*on_test_clock=*/false); }
+
+absl::Status StageGraph::Wake() {
+  QueueDueWakes();
+  return DeliverAll();
+}
+
+absl::StatusOr<bool> StageGraph::AdvanceTest() {
+  std::erase_if(test_streams_, [this](StageId id) { return !is_active(id); });
+  const Timestamp next_timer = EarliestWake(/*on_test_clock=*/true);
+  if (test_time_ && next_timer <= *test_time_) {
+    QueueDueWakes();
+  } else if (!test_streams_.empty()) {
+    undelivered_.emplace_back(test_streams_.front(), event::JobQuiescent{});
+    std::rotate(test_streams_.begin(), test_streams_.begin() + 1, test_streams_.end());
+  } else if (next_timer != Timestamp::Max()) {
+    test_time_ = next_timer;
+    QueueDueWakes();
+  } else {
+    return false;
+  }
+  JOIST_RETURN_IF_ERROR(DeliverAll());
+  return true;
+}
+
+bool StageGraph::is_done() const {
+  return std::all_of(nodes_.begin(), nodes_.end(),
+                     [](const Node& node) { return node.kernel == nullptr; });
+}
+
+absl::Status StageGraph::ExplainStall() const {
+  // All that feeds the first unfinished stage is done, so the cause lies in it.
+  StageId id = 0;
+  while (nodes_[id].kernel == nullptr) ++id;
+  return absl::FailedPreconditionError(
+      Format("The job can make no progress, because '{}' holds the watermark: {}",
+             plan_.stages[id].name, nodes_[id].kernel->DescribeHold()));
+}
+
+bool StageGraph::is_active(StageId id) const {
+  return nodes_[id].kernel != nullptr && !nodes_[id].kernel->is_done();
+}
+
+// A splittable DoFn that pauses is waiting for the real world, even in a test.
+bool StageGraph::follows_test_clock(StageId id) const {
+  return test_time_ && plan_.stages[id].kind != Stage::Kind::kSplittable;
+}
+
+Timestamp StageGraph::NowFor(StageId id) const {
+  return test_time_ && follows_test_clock(id) ? *test_time_ : clock_.Now();
+}
+
+Timestamp StageGraph::EarliestWake(bool on_test_clock) const {
+  Timestamp earliest = Timestamp::Max();
+  for (StageId id = 0; id < nodes_.size(); ++id) {
+    if (follows_test_clock(id) == on_test_clock) earliest = std::min(earliest, nodes_[id].wake_at);
+  }
+  return earliest;
+}
+
+absl::Status StageGraph::Send(StageId id, Event event) {
+  undelivered_.emplace_back(id, std::move(event));
+  return DeliverAll();
+}
+
+absl::Status StageGraph::DeliverAll() {
+  while (!undelivered_.empty()) {
+    auto [id, event] = std::move(undelivered_.front());
+    undelivered_.pop_front();
+
+    // Every event finds its kernel's clock up to date.
+    if (const Timestamp now = NowFor(id); now > nodes_[id].now) {
+      nodes_[id].now = now;
+      JOIST_RETURN_IF_ERROR(Deliver(id, event::ClockAdvanced{now}));
+    }
+    JOIST_RETURN_IF_ERROR(Deliver(id, std::move(event)));
+    FreeIfDone(id);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StageGraph::Deliver(StageId id, Event event) {
+  // A stage whose main input has ended has no use for the rest of a side input.
+  if (nodes_[id].kernel == nullptr) return absl::OkStatus();
+  absl::StatusOr<std::vector<Action>> actions = nodes_[id].kernel->Handle(std::move(event));
+  if (!actions.ok()) {
+    return {actions.status().code(),
+            Format("'{}' failed: {}", plan_.stages[id].name, actions.status().message())};
+  }
+  for (Action& action : *actions) CarryOut(id, std::move(action));
+  return absl::OkStatus();
+}
+
+void StageGraph::CarryOut(StageId id, Action action) {
+  if (auto* run = std::get_if<action::RunBundle>(&action)) {
+    JOIST_CHECK(taken_ == nullptr, "a kernel started more bundles than it was offered slots");
+    taken_ = std::move(run->bundle);
+    ++nodes_[id].bundles;
+  } else if (auto* emit = std::get_if<action::Emit>(&action)) {
+    const Destination& to = emit->destination;
+    ledger_.RecordBlock(id, to, emit->block);
+    undelivered_.emplace_back(to.stage, event::BlockArrived{to.side_input, std::move(emit->block)});
+  } else if (const auto* advance = std::get_if<action::AdvanceWatermark>(&action)) {
+    for (const auto& [to, watermark] :
+         watermarks_.AdvanceOutput(id, advance->output, advance->watermark)) {
+      undelivered_.emplace_back(to.stage, event::WatermarkAdvanced{to.side_input, watermark});
+    }
+  } else if (const auto* wake = std::get_if<action::WakeAt>(&action)) {
+    nodes_[id].wake_at = wake->time;
+  } else {
+    test_time_ = NowFor(id) + std::get<action::AdvanceTestClock>(action).by;
+    QueueDueWakes();
+  }
+}
+
+void StageGraph::QueueDueWakes() {
+  for (StageId id = 0; id < nodes_.size(); ++id) {
+    Node& node = nodes_[id];
+    if (node.wake_at == Timestamp::Max()) continue;
+    const Timestamp now = std::max(node.now, NowFor(id));
+    if (now < node.wake_at) continue;
+    node.now = now;
+    node.wake_at = Timestamp::Max();
+    undelivered_.emplace_back(id, event::ClockAdvanced{now});
+  }
+}
+
+void StageGraph::FreeIfDone(StageId id) {
+  Node& node = nodes_[id];
+  if (node.bundles > 0 || is_active(id)) return;
+  node.kernel.reset();
+  node.state.reset();
+  node.wake_at = Timestamp::Max();
+}
+
+}  // namespace joist::internal

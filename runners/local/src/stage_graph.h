@@ -1,0 +1,90 @@
+// A job's kernels, and the blocks, watermarks and time that pass between them.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "job_ledger.h"
+#include "joist/host/clock.h"
+#include "joist/stage/kernel.h"
+#include "watermark_router.h"
+
+namespace joist::internal {
+
+// Each method returns once all that it caused has been delivered. After an error the graph is of
+// no further use. Not thread-safe.
+class StageGraph {
+ public:
+  StageGraph(const Plan& plan, BlockStore& blocks, const Clock& clock, JobLedger& ledger);
+
+  // Makes the kernels. Each gets a seed of its own, drawn from the one in `options`.
+  absl::Status Start(const KernelOptions& options);
+
+  // The stages that can start a bundle and are not held back, upstream first.
+  std::vector<StageId> ReadyStages() const;
+
+  // Requires a ready stage. Returns null if its work needed no bundle after all. The bundle must be
+  // destroyed before the matching call of OnBundleGone().
+  absl::StatusOr<std::shared_ptr<Bundle>> TakeBundle(StageId id);
+  absl::Status Commit(StageId id, CommitRecord record);
+  void OnBundleGone(StageId id);
+
+  // When Wake() is next needed, by the real clock. Max() means never.
+  Timestamp next_wake() const;
+  absl::Status Wake();
+
+  // For when nothing else can progress: plays the next event of a TestStream or, once those have
+  // ended, moves the test clock to the next timer. Returns whether there was either.
+  absl::StatusOr<bool> AdvanceTest();
+
+  bool is_done() const;
+
+  // Says which stage holds the watermark, and why. Requires !is_done().
+  absl::Status ExplainStall() const;
+
+ private:
+  struct Node {
+    std::unique_ptr<OrderedStore> state;
+    std::unique_ptr<Kernel> kernel;  // Freed, with its state, once the stage is done.
+    Timestamp now = Timestamp::Min();
+    Timestamp wake_at = Timestamp::Max();
+    int bundles = 0;  // Taken and not yet gone.
+  };
+
+  bool is_active(StageId id) const;
+  bool follows_test_clock(StageId id) const;
+  Timestamp NowFor(StageId id) const;
+  Timestamp EarliestWake(bool on_test_clock) const;
+  std::vector<bool> FindCongestedStages() const;
+
+  absl::Status Send(StageId id, Event event);
+  absl::Status DeliverAll();
+  absl::Status Deliver(StageId id, Event event);
+  void CarryOut(StageId id, Action action);
+  void QueueDueWakes();
+  void FreeIfDone(StageId id);
+
+  const Plan& plan_;
+  BlockStore& blocks_;
+  const Clock& clock_;
+  JobLedger& ledger_;
+  WatermarkRouter watermarks_;
+  std::vector<Node> nodes_;
+  std::deque<std::pair<StageId, Event>> undelivered_;
+  std::shared_ptr<Bundle> taken_;       // Set only within TakeBundle().
+  std::deque<StageId> test_streams_;    // In the order of their turns.
+  std::optional<Timestamp> test_time_;  // Set if the plan has a TestStream.
+};
+
+// Whether the stage can go on producing for ever, whatever its input.
+inline bool IsUnboundedSource(const Stage& stage) {
+  return stage.kind == Stage::Kind::kSplittable && !stage.is_bounded;
+}
+
+}  // namespace joist::internal
