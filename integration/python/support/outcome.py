@@ -42,7 +42,7 @@ class Outcome:
         assert all(Counter(s) == Counter(saved[0]) for s in saved), (
             f"{name!r} came in pieces: {saved}"
         )
-        return saved[0]
+        return list(saved[0])
 
     def expect(self, name: str, expected: Iterable[Any]) -> None:
         assert Counter(self.rows(name)) == Counter(expected)
