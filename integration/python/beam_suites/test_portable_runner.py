@@ -1,0 +1,54 @@
+"""The PortableRunnerTest family.
+
+Of Beam's variants of the class, those for Docker and for the Python runner's own worker count and
+executable stages have no counterpart here.
+"""
+
+import pytest
+from apache_beam.options.pipeline_options import DebugOptions, PortableOptions
+from apache_beam.runners.portability import portable_runner_test as beams
+
+from beam_suites.cases import lift_skips
+
+
+class LoopbackTest(beams.PortableRunnerTest):
+    @pytest.fixture(autouse=True)
+    def _use_shared_server(self, server):
+        type(self)._job_endpoint = server.endpoint
+
+    def create_options(self):
+        options = super().create_options()
+        options.view_as(DebugOptions).add_experiment("disable_logging_submission_environment")
+        options.view_as(PortableOptions).environment_type = "LOOPBACK"
+        return options
+
+    def test_metrics(self):
+        super().test_metrics(check_gauge=True, check_bounded_trie=True)
+
+
+lift_skips(LoopbackTest)
+
+
+@pytest.mark.full
+class OptimizedByClientTest(LoopbackTest, beams.PortableRunnerOptimizedWithoutFusion):
+    """The client lifts combiners, expands splittable DoFns and rewrites coders itself."""
+
+
+@pytest.mark.full
+class WorkerPoolTest(LoopbackTest, beams.PortableRunnerTestWithExternalEnv):
+    """One pool starts the workers of all jobs, with their state caches on."""
+
+    def create_options(self):
+        options = super().create_options()
+        options.view_as(PortableOptions).environment_type = "EXTERNAL"
+        return options
+
+
+@pytest.mark.full
+class SubprocessTest(LoopbackTest):
+    """Every worker is a process of its own."""
+
+    def create_options(self):
+        options = super().create_options()
+        options.view_as(DebugOptions).add_experiment("use_loopback_process_worker")
+        return options

@@ -1,0 +1,32 @@
+"""A client of a server's Job API."""
+
+import grpc
+from apache_beam.portability.api import beam_job_api_pb2 as api
+from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
+
+TIMEOUT_S = 120
+
+
+def job_ids(endpoint: str) -> set[str]:
+    with grpc.insecure_channel(endpoint) as channel:
+        jobs = stubs.JobServiceStub(channel).GetJobs(api.GetJobsRequest(), timeout=TIMEOUT_S)
+    return {job.job_id for job in jobs.job_info}
+
+
+class FinishedJob:
+    """Waits for a job to end, and keeps its last state and its warnings and errors."""
+
+    def __init__(self, endpoint: str, job_id: str) -> None:
+        with grpc.insecure_channel(endpoint) as channel:
+            request = api.JobMessagesRequest(job_id=job_id)
+            stream = stubs.JobServiceStub(channel).GetMessageStream(request, timeout=TIMEOUT_S)
+            events = list(stream)
+        states = [event.state_response for event in events if event.HasField("state_response")]
+        messages = [event.message_response for event in events]
+
+        def texts(importance: int) -> list[str]:
+            return [each.message_text for each in messages if each.importance == importance]
+
+        self.state: str = api.JobState.Enum.Name(states[-1].state)
+        self.warnings = texts(api.JobMessage.JOB_MESSAGE_WARNING)
+        self.errors = texts(api.JobMessage.JOB_MESSAGE_ERROR)
