@@ -3,4 +3,8 @@ add_library(joist_worker_interface INTERFACE)
 target_include_directories(joist_worker_interface INTERFACE ../fnapi/include)
 
 joist_add_library(joist_host PUBLIC joist_stage joist_worker_interface PRIVATE joist_zstd)
-joist_add_tests(host_test joist_host)
+
+if(JOIST_BUILD_TESTS)
+  add_subdirectory(simulation)
+endif()
+joist_add_tests(host_test joist_simulation)

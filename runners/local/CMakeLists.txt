@@ -1,2 +1,2 @@
 joist_add_library(joist_local PUBLIC joist_plan_types joist_worker_interface PRIVATE joist_host)
-joist_add_tests(local_test joist_local joist_host)
+joist_add_tests(local_test joist_local joist_simulation)
