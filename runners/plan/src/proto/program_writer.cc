@@ -1,0 +1,309 @@
+#include "proto/program_writer.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include "beam/fn_api.pb.h"
+#include "joist/model/format.h"
+#include "proto/payloads.h"
+#include "wire_coders.h"
+
+namespace joist::internal {
+namespace {
+
+using pipeline_pb::PTransform;
+
+constexpr int kMaxAnyOfDepth = 8;
+
+// Maps are otherwise written in an order that changes from run to run.
+std::string Serialize(const google::protobuf::MessageLite& message) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream out(&stream);
+    out.SetSerializationDeterministic(true);
+    message.SerializeToCodedStream(&out);
+  }
+  return bytes;
+}
+
+bool Declares(const pipeline_pb::Environment& environment, std::string_view capability, int depth) {
+  if (environment.urn() != urn::kAnyOfEnvironment) {
+    const auto& declared = environment.capabilities();
+    return std::find(declared.begin(), declared.end(), capability) != declared.end();
+  }
+  pipeline_pb::AnyOfEnvironmentPayload any;
+  if (depth == kMaxAnyOfDepth || !any.ParseFromString(environment.payload())) return false;
+  return std::all_of(any.environments().begin(), any.environments().end(),
+                     [&](const auto& option) { return Declares(option, capability, depth + 1); });
+}
+
+// One program in the making.
+class Descriptor {
+ public:
+  Descriptor(const pipeline_pb::Components& components, const std::string& id,
+             const std::string& environment_id)
+      : components_(components), program_{.id = id, .environment_id = environment_id} {
+    CopyEnvironment(environment_id);
+  }
+
+  // Copies the coders that the payload mentions, under the same ids. All calls must come before
+  // the first of AddCoder(), which might take one of those ids.
+  void CopyCodersOf(const Node& node) {
+    if (!node.origin || node.urn == urn::kFlatten || node.urn == urn::kWindowInto) return;
+    const std::string& payload = components_.transforms().at(*node.origin).spec().payload();
+    if (HasParDoPayload(node.urn)) {
+      pipeline_pb::ParDoPayload par_do;
+      par_do.ParseFromString(payload);
+      for (const std::string& id : CoderIdsIn(par_do)) CopyCoder(id);
+    } else if (HasCombinePayload(node.urn)) {
+      pipeline_pb::CombinePayload combine;
+      combine.ParseFromString(payload);
+      CopyCoder(combine.accumulator_coder_id());
+    } else {
+      // A payload that only its SDK understands may mention any coder.
+      proto_.mutable_coders()->insert(components_.coders().begin(), components_.coders().end());
+    }
+  }
+
+  // An SDK builds state keys and residuals from a collection's coders and not from a port's, so a
+  // collection that the runner parses in those must be `on_wire`.
+  void AddCollection(const Graph& graph, CollectionId id, bool on_wire) {
+    const Collection& collection = graph.collections[id];
+    const ValueCoders coders = on_wire ? WireCoders(collection.coders) : collection.coders;
+    const bool has_own_windows = coders.window == collection.coders.window;
+    const std::string strategy_id =
+        Format("{}-{}", has_own_windows ? "windowing" : "wire-windowing", collection.strategy);
+    if (!proto_.windowing_strategies().contains(strategy_id)) {
+      AddStrategy(strategy_id, components_.windowing_strategies().at(graph.StrategyOf(id).id),
+                  coders.window);
+    }
+    AddCollection(collection, coders.element, strategy_id);
+  }
+
+  void AddNode(const Graph& graph, const Node& node) {
+    PTransform& transform = AddTransform(node.label.id, node.label.name, node.urn);
+    transform.set_environment_id(node.environment);
+    if (node.origin) {
+      const PTransform& origin = components_.transforms().at(*node.origin);
+      transform.mutable_spec()->set_payload(origin.spec().payload());
+      *transform.mutable_annotations() = origin.annotations();
+    }
+    const auto connect = [&](const auto& ports, auto& by_tag) {
+      for (const auto& port : ports) by_tag[port.tag] = graph.collections[port.collection].id;
+    };
+    connect(node.inputs, *transform.mutable_inputs());
+    connect(node.side_inputs, *transform.mutable_inputs());
+    connect(node.outputs, *transform.mutable_outputs());
+    if (!node.timer_families.empty()) {
+      AddTimers(node, WireCoders(graph.collections[node.input()].coders), transform);
+    }
+  }
+
+  // A whole program that applies `function` to windows, which travel in the global window.
+  void AddWindowStep(const std::string& name, urn::Urn step_urn, const SdkFunction& function,
+                     const CoderSpec& from, const CoderSpec& to) {
+    const CoderSpec global{.urn = urn::kGlobalWindowCoder};
+    const CoderSpec nonce{.urn = urn::kBytesCoder};
+    const Collection input{
+        .id = "windows", .name = name + ".in", .coders{KvOf(nonce, from), global}};
+    const Collection output{
+        .id = "results", .name = name + ".out", .coders{KvOf(nonce, to), global}};
+    AddStrategy("global", GlobalStrategy(), global);
+    AddCollection(input, input.coders.element, "global");
+    AddCollection(output, output.coders.element, "global");
+
+    pipeline_pb::FunctionSpec payload;
+    payload.set_urn(function.urn);
+    payload.set_payload(function.payload);
+    PTransform& step = AddTransform(program_.id, name, step_urn);
+    step.set_environment_id(program_.environment_id);
+    step.mutable_spec()->set_payload(Serialize(payload));
+    (*step.mutable_inputs())["i0"] = input.id;
+    (*step.mutable_outputs())["i0"] = output.id;
+    AddSource(input, input.coders);
+    AddSink(output, output.coders);
+  }
+
+  // Ports come after all other transforms, whose ids they avoid.
+  void AddSource(const Collection& collection, const ValueCoders& coders) {
+    program_.source_id = FreshPortId("source");
+    PTransform& port = AddPort(program_.source_id, urn::kSource, coders);
+    (*port.mutable_outputs())["i0"] = collection.id;
+  }
+
+  void AddSink(const Collection& collection, const ValueCoders& coders) {
+    program_.sink_ids.push_back(FreshPortId(Format("sink{}", program_.sink_ids.size())));
+    PTransform& port = AddPort(program_.sink_ids.back(), urn::kSink, coders);
+    (*port.mutable_inputs())["i0"] = collection.id;
+  }
+
+  SdkProgram Finish() {
+    program_.descriptor = Serialize(proto_);
+    return std::move(program_);
+  }
+
+ private:
+  pipeline_pb::WindowingStrategy GlobalStrategy() const {
+    pipeline_pb::WindowingStrategy strategy;
+    strategy.mutable_window_fn()->set_urn(urn::kGlobalWindows);
+    strategy.set_merge_status(pipeline_pb::MergeStatus::NON_MERGING);
+    strategy.mutable_trigger()->mutable_default_();
+    strategy.set_accumulation_mode(pipeline_pb::AccumulationMode::DISCARDING);
+    strategy.set_output_time(pipeline_pb::OutputTime::END_OF_WINDOW);
+    strategy.set_closing_behavior(pipeline_pb::ClosingBehavior::EMIT_IF_NONEMPTY);
+    strategy.set_on_time_behavior(pipeline_pb::OnTimeBehavior::FIRE_ALWAYS);
+    strategy.set_environment_id(program_.environment_id);
+    return strategy;
+  }
+
+  void CopyCoder(const std::string& id) {
+    if (proto_.coders().contains(id)) return;
+    const pipeline_pb::Coder& coder = components_.coders().at(id);
+    (*proto_.mutable_coders())[id] = coder;
+    for (const std::string& component : coder.component_coder_ids()) CopyCoder(component);
+  }
+
+  // A harness learns of its dependencies when it is provisioned, and they may be large.
+  void CopyEnvironment(const std::string& id) {
+    if (id.empty() || proto_.environments().contains(id)) return;
+    const pipeline_pb::Environment& original = components_.environments().at(id);
+    pipeline_pb::Environment& copy = (*proto_.mutable_environments())[id];
+    copy.set_urn(original.urn());
+    copy.set_payload(original.payload());
+    *copy.mutable_capabilities() = original.capabilities();
+    *copy.mutable_resource_hints() = original.resource_hints();
+  }
+
+  std::string CoderId(const CoderSpec& coder) { return AddCoder(coder, *proto_.mutable_coders()); }
+
+  void AddStrategy(const std::string& id, pipeline_pb::WindowingStrategy strategy,
+                   const CoderSpec& window) {
+    CopyEnvironment(strategy.environment_id());
+    strategy.set_window_coder_id(CoderId(window));
+    (*proto_.mutable_windowing_strategies())[id] = std::move(strategy);
+  }
+
+  void AddCollection(const Collection& collection, const CoderSpec& element,
+                     const std::string& strategy_id) {
+    pipeline_pb::PCollection& added = (*proto_.mutable_pcollections())[collection.id];
+    added.set_unique_name(collection.name);
+    added.set_coder_id(CoderId(element));
+    added.set_windowing_strategy_id(strategy_id);
+    added.set_is_bounded(collection.is_bounded ? pipeline_pb::IsBounded::BOUNDED
+                                               : pipeline_pb::IsBounded::UNBOUNDED);
+  }
+
+  PTransform& AddTransform(const std::string& id, const std::string& name,
+                           const std::string& transform_urn) {
+    PTransform& transform = (*proto_.mutable_transforms())[id];
+    transform.set_unique_name(name);
+    transform.mutable_spec()->set_urn(transform_urn);
+    return transform;
+  }
+
+  void AddTimers(const Node& node, const ValueCoders& input, PTransform& transform) {
+    const std::string coder_id = CoderId(
+        {.urn = urn::kTimerCoder, .components = {input.element.components[0], input.window}});
+    pipeline_pb::ParDoPayload payload;
+    payload.ParseFromString(transform.spec().payload());
+    for (const NamedTimerFamily& family : node.timer_families) {
+      (*payload.mutable_timer_family_specs())[family.id].set_timer_family_coder_id(coder_id);
+      program_.timers.push_back({.transform_id = node.label.id, .family_id = family.id});
+    }
+    transform.mutable_spec()->set_payload(Serialize(payload));
+  }
+
+  std::string FreshPortId(std::string_view role) const {
+    std::string id = Format("{}-{}", program_.id, role);
+    while (components_.transforms().contains(id)) id += '_';
+    return id;
+  }
+
+  PTransform& AddPort(const std::string& id, urn::Urn port_urn, const ValueCoders& coders) {
+    fn_pb::RemoteGrpcPort payload;
+    payload.set_coder_id(
+        CoderId({.urn = urn::kWindowedValueCoder, .components = {coders.element, coders.window}}));
+    PTransform& port = AddTransform(id, id, port_urn);
+    port.mutable_spec()->set_payload(Serialize(payload));
+    return port;
+  }
+
+  const pipeline_pb::Components& components_;
+  SdkProgram program_;
+  fn_pb::ProcessBundleDescriptor proto_;
+};
+
+// The collections of the stage whose bytes the runner also meets outside the ports.
+std::set<CollectionId> CollectionsOnWire(const Graph& graph, const FusedStage& stage) {
+  std::set<CollectionId> on_wire;
+  if (stage.kind == Stage::Kind::kStateful || stage.kind == Stage::Kind::kSplittable) {
+    on_wire.insert(stage.source);
+  }
+  for (const NodeId node : stage.nodes) {
+    for (const SidePort& side : graph.nodes[node].side_inputs) on_wire.insert(side.collection);
+  }
+  return on_wire;
+}
+
+}  // namespace
+
+SdkProgram ProgramWriter::WriteStage(const std::string& id, const Graph& graph,
+                                     const FusedStage& stage,
+                                     const std::vector<CollectionId>& sinks,
+                                     bool has_state_backed_groups) const {
+  Descriptor descriptor(pipeline_.components(), id, stage.environment);
+  const std::set<CollectionId> on_wire = CollectionsOnWire(graph, stage);
+  std::set<CollectionId> collections = on_wire;
+  collections.insert(stage.source);
+  for (const NodeId node : stage.nodes) {
+    descriptor.CopyCodersOf(graph.nodes[node]);
+    for (const Port& output : graph.nodes[node].outputs) collections.insert(output.collection);
+  }
+  for (const CollectionId collection : collections) {
+    descriptor.AddCollection(graph, collection, on_wire.contains(collection));
+  }
+  for (const NodeId node : stage.nodes) descriptor.AddNode(graph, graph.nodes[node]);
+
+  ValueCoders source = WireCoders(graph.collections[stage.source].coders);
+  if (has_state_backed_groups) source.element.components[1].urn = urn::kStateBackedIterableCoder;
+  descriptor.AddSource(graph.collections[stage.source], source);
+  for (const CollectionId sink : sinks) {
+    descriptor.AddSink(graph.collections[sink], WireCoders(graph.collections[sink].coders));
+  }
+  return descriptor.Finish();
+}
+
+SdkProgram ProgramWriter::WriteWindowMapper(const std::string& id, const Node& reader,
+                                            const SidePort& side, const CoderSpec& main_window,
+                                            const CoderSpec& side_window) const {
+  Descriptor descriptor(pipeline_.components(), id, reader.environment);
+  descriptor.AddWindowStep(reader.label.name + "/MapWindows", urn::kMapWindows, side.window_mapping,
+                           main_window, side_window);
+  return descriptor.Finish();
+}
+
+SdkProgram ProgramWriter::WriteWindowMerger(const std::string& id, const std::string& grouping_name,
+                                            const Strategy& strategy,
+                                            const CoderSpec& window) const {
+  const CoderSpec windows = IterableOf(window);
+  Descriptor descriptor(pipeline_.components(), id, strategy.environment);
+  descriptor.AddWindowStep(grouping_name + "/MergeWindows", urn::kMergeWindows, strategy.window_fn,
+                           windows, KvOf(windows, IterableOf(KvOf(window, windows))));
+  return descriptor.Finish();
+}
+
+bool ProgramWriter::HasCapability(const std::string& environment_id,
+                                  std::string_view capability) const {
+  return Declares(pipeline_.components().environments().at(environment_id), capability, 0);
+}
+
+std::string ProgramWriter::SerializeEnvironment(const std::string& environment_id) const {
+  return Serialize(pipeline_.components().environments().at(environment_id));
+}
+
+}  // namespace joist::internal

@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "rewrite/rewrites.h"
+#include "wire_coders.h"
+
+namespace joist::internal {
+namespace {
+
+// Such a trigger would see one accumulator where the user expects it to see many elements.
+bool CountsElements(const Trigger& trigger) {
+  return trigger.kind == Trigger::Kind::kElementCount || trigger.kind == Trigger::Kind::kAlways ||
+         std::any_of(trigger.children.begin(), trigger.children.end(), CountsElements);
+}
+
+// A CombineFn need not be able to merge an empty list of accumulators.
+bool MayEmitEmptyGroups(const Windowing& windowing) {
+  if (windowing.accumulation == Windowing::Accumulation::kAccumulating) return false;
+  if (!windowing.emit_empty_on_time_pane && !windowing.emit_empty_final_pane) return false;
+  const Trigger::Kind trigger = windowing.trigger.kind;
+  const bool fires_once = windowing.allowed_lateness == Duration(0) &&
+                          (trigger == Trigger::Kind::kDefault || trigger == Trigger::Kind::kNever);
+  return !fires_once;
+}
+
+// SDKs differ in the timestamp that they give an accumulator, so the output's must not use it.
+bool AllowsLifting(const Windowing& windowing) {
+  return windowing.output_time == Windowing::OutputTime::kEndOfWindow &&
+         !CountsElements(windowing.trigger) && !MayEmitEmptyGroups(windowing);
+}
+
+// The grouping of `combiner`, if it consists of that and one step that alone reads the groups.
+// One that its SDK has lifted already does not.
+std::optional<NodeId> FindGrouping(const Graph& graph, const Wiring& wiring,
+                                   const Combiner& combiner) {
+  const Node& combine = graph.nodes[wiring.producer[combiner.output]];
+  if (combine.urn != urn::kCombineGroupedValues && combine.urn != urn::kParDo) return std::nullopt;
+  if (combine.outputs.size() != 1 || combine.output() != combiner.output) return std::nullopt;
+  if (!combine.side_inputs.empty() || combine.is_stateful) return std::nullopt;
+
+  const CollectionId groups = combine.input();
+  const Node& grouping = graph.nodes[wiring.producer[groups]];
+  if (grouping.kind != Node::Kind::kGroupByKey) return std::nullopt;
+  if (wiring.readers[groups].size() != 1) return std::nullopt;
+  if (combiner.input != groups && combiner.input != grouping.input()) return std::nullopt;
+  return wiring.producer[groups];
+}
+
+class Lifter {
+ public:
+  Lifter(Graph& graph, const Combiner& combiner, const Node& combine)
+      : graph_(graph), combiner_(combiner), combine_(combine) {}
+
+  // The steps that replace `grouping` and the combining step after it.
+  std::vector<Node> Lift(Node grouping) {
+    const CollectionId values = grouping.input();
+    const CollectionId groups = grouping.output();
+    const CoderSpec partials =
+        KvOf(graph_.collections[values].coders.element.components[0], combiner_.accumulator);
+
+    Node precombine = Step("Precombine", urn::kPrecombine, values);
+    precombine.outputs = {{"out", graph_.AddCollection(precombine.label, values, partials)}};
+    grouping.inputs.front().collection = precombine.output();
+    graph_.collections[groups].coders.element = GroupsOf(partials);
+    Node merge = Step("Merge", urn::kMergeAccumulators, groups);
+    merge.outputs = {{"out", graph_.AddCollection(merge.label, groups, partials)}};
+    Node extract = Step("Extract", urn::kExtractOutputs, merge.output());
+    extract.outputs = combine_.outputs;
+    return {std::move(precombine), std::move(grouping), std::move(merge), std::move(extract)};
+  }
+
+ private:
+  Node Step(std::string_view name, urn::Urn step_urn, CollectionId input) {
+    return {.label = graph_.LabelStep(combiner_.label, name),
+            .urn = step_urn,
+            .environment = combine_.environment,
+            .origin = combiner_.label.id,
+            .inputs = {{"in", input}}};
+  }
+
+  Graph& graph_;
+  const Combiner& combiner_;
+  const Node& combine_;
+};
+
+}  // namespace
+
+void LiftCombiners(Graph& graph) {
+  if (graph.nodes.empty()) return;
+  const Wiring wiring(graph);
+  std::vector<std::optional<std::vector<Node>>> replacements(graph.nodes.size());
+  for (const Combiner& combiner : std::exchange(graph.combiners, {})) {
+    const std::optional<NodeId> grouping = FindGrouping(graph, wiring, combiner);
+    if (!grouping || replacements[*grouping]) continue;
+    if (!AllowsLifting(graph.StrategyOf(graph.nodes[*grouping].input()).windowing)) continue;
+    const NodeId combine = wiring.producer[combiner.output];
+    replacements[*grouping] =
+        Lifter(graph, combiner, graph.nodes[combine]).Lift(graph.nodes[*grouping]);
+    replacements[combine].emplace();
+  }
+
+  std::vector<Node> nodes = std::exchange(graph.nodes, {});
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (std::optional<std::vector<Node>>& steps = replacements[id]) {
+      for (Node& step : *steps) graph.nodes.push_back(std::move(step));
+    } else {
+      graph.nodes.push_back(std::move(nodes[id]));
+    }
+  }
+}
+
+}  // namespace joist::internal

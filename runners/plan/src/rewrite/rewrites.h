@@ -1,0 +1,21 @@
+// Passes that replace transforms by others. Each takes a valid, sorted graph and leaves it so.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "graph.h"
+
+namespace joist::internal {
+
+// Makes each splittable DoFn three steps: pair with a restriction, split, and process. The last
+// keeps the user's id and name.
+void ExpandSplittables(Graph& graph);
+
+// Combines values before they are shuffled, wherever that leaves the result unchanged.
+void LiftCombiners(Graph& graph);
+
+// The runner moves bytes and cannot encode. This gives the output of each of its steps the coder
+// that those bytes are in, and has an SDK encode them again where a reader expects another.
+absl::Status AlignCoders(Graph& graph);
+
+}  // namespace joist::internal
