@@ -1,0 +1,15 @@
+// Beam's own definitions, from the Python package of the interpreter that JOIST_PYTHON names.
+// These fail the running test if the package cannot be read.
+#pragma once
+
+#include <string>
+
+namespace joist::internal {
+
+// The text of standard_coders.yaml.
+std::string InstalledCoderVectors();
+
+// A serialized FileDescriptorSet.
+std::string InstalledDescriptors();
+
+}  // namespace joist::internal
