@@ -107,8 +107,11 @@ auto& Named(Protos* protos, const std::string& name) {
 TEST_CASE("our protos agree with Beam's") {
   const FileDescriptorSet files = OurFiles();
 
+  const std::string differences = DifferencesFromBeam(files);
+
+  CAPTURE(differences);
+  CHECK(differences.empty());
   CHECK(DeclarationsOf(files).size() > 500);
-  CHECK(DifferencesFromBeam(files) == "");
 }
 
 TEST_CASE("the comparison with Beam's protos notices every kind of change") {
@@ -136,8 +139,9 @@ TEST_CASE("the comparison with Beam's protos notices every kind of change") {
   const auto& [name, change] = changes.at(GENERATE_COPY(range(size_t{0}, count)));
 
   change();
+  const std::string differences = DifferencesFromBeam(files);
 
-  CHECK_THAT(DifferencesFromBeam(files), test::HasText(name));
+  CHECK_THAT(differences, test::HasText(name));
 }
 
 }  // namespace

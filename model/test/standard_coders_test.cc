@@ -60,8 +60,9 @@ void CheckEveryPrefixFails(const std::string& bytes, Read read) {
 }
 
 TEST_CASE("the codec decodes and encodes every standard vector") {
-  REQUIRE(AllVectors().size() > 150);
-  for (const CoderVector& vector : AllVectors()) {
+  const std::vector<CoderVector>& vectors = AllVectors();
+  REQUIRE(vectors.size() > 150);
+  for (const CoderVector& vector : vectors) {
     CAPTURE(vector.name);
     const ValueCodec codec = Unwrap(ValueCodec::For(vector.coder));
 
