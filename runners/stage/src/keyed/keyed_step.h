@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -38,6 +40,9 @@ struct KeyedContext {
   Timestamp input_watermark;
   Timestamp output_watermark;
   Timestamp now;
+
+  // The value coders of a DoFn's multimaps, by name. Only reading all entries at once needs them.
+  std::map<std::string, CoderSpec> multimap_values;
 };
 
 struct KeyedChanges {

@@ -1,0 +1,188 @@
+// A cell is bytes(transform), bytes(name) and a letter for its kind. Under it, each append is
+// stored with a number of its own, so that appending reads nothing:
+//
+//   bag            b number                    the appended elements
+//   multimap       m bytes(map key) number     the appended values
+//   ordered list   o sort key, number          one entry, as it travels
+//
+// A continuation token is the next store key to read, less the prefix that the request implies.
+#include "keyed/user_state.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "joist/model/format.h"
+#include "joist/model/layout.h"
+#include "joist/model/wire.h"
+#include "keyed/store_key.h"
+
+namespace joist::internal {
+namespace {
+
+using Kind = StateRequest::Kind;
+using Operation = StateRequest::Operation;
+
+class CellRequest {
+ public:
+  CellRequest(const KeyedContext& context, KeyGroupState& state, const KeyedWindow& scope,
+              const StateRequest& request)
+      : context_(context), state_(state), request_(request) {
+    prefix_ = StoreKey(Table::kUserState)
+                  .Raw(scope.Address())
+                  .Bytes(request.transform_id)
+                  .Bytes(request.name)
+                  .Build();
+  }
+
+  absl::StatusOr<StatePage> Serve() {
+    switch (request_.kind) {
+      case Kind::kBag:
+        prefix_ += 'b';
+        return ServeBag();
+      case Kind::kMultimap:
+        prefix_ += StoreKey().Byte('m').Bytes(request_.map_key).Build();
+        return ServeBag();
+      case Kind::kMultimapKeys:
+      case Kind::kMultimapEntries:
+        prefix_ += 'm';
+        return ServeWholeMultimap();
+      case Kind::kOrderedList:
+        prefix_ += 'o';
+        return ServeOrderedList();
+      default:
+        return Refuse("it is not user state");
+    }
+  }
+
+ private:
+  StatePage ServeBag() {
+    if (request_.operation != Operation::kAppend) return GetOrClear(prefix_, PrefixEnd(prefix_));
+    if (!request_.data.empty()) Append(prefix_, request_.data);
+    return {};
+  }
+
+  absl::StatusOr<StatePage> ServeOrderedList() {
+    const auto position = [&](int64_t sort_key) {
+      return StoreKey().Raw(prefix_).Number(static_cast<uint64_t>(sort_key) ^ kSignBit).Build();
+    };
+    if (request_.operation != Operation::kAppend) {
+      return GetOrClear(position(request_.range_start), position(request_.range_end));
+    }
+    for (ByteReader in(request_.data); !in.done();) {
+      const char* const start = in.position();
+      const auto sort_key = static_cast<int64_t>(in.GetVarint());
+      in.GetBytes();
+      if (!in.ok()) return Refuse("the entries to add are malformed");
+      Append(position(sort_key), in.Since(start));
+    }
+    return StatePage{};
+  }
+
+  absl::StatusOr<StatePage> ServeWholeMultimap() {
+    if (request_.operation == Operation::kAppend) return Refuse("an append needs a map key");
+    if (request_.operation == Operation::kClear) return GetOrClear(prefix_, PrefixEnd(prefix_));
+    if (request_.kind == Kind::kMultimapKeys) return ReadMultimap(nullptr);
+    const auto coder = context_.multimap_values.find(request_.name);
+    if (coder == context_.multimap_values.end())
+      return Refuse("the runner does not know its value coder");
+    const absl::StatusOr<ValueLayout> values = ValueLayout::For(coder->second);
+    if (!values.ok()) return Refuse("the runner cannot tell its values apart");
+    return ReadMultimap(&*values);
+  }
+
+  // A page of map keys. With a layout for the values, each key is followed by their iterable.
+  absl::StatusOr<StatePage> ReadMultimap(const ValueLayout* values) {
+    ByteWriter out;
+    std::string position = prefix_ + request_.continuation;
+    while (const std::optional<std::string> map_key = FirstMapKeyFrom(position)) {
+      const std::string entry = StoreKey().Raw(prefix_).Bytes(*map_key).Build();
+      if (out.size() >= kKeyedChunkBytes) {
+        return StatePage{.data = out.Release(), .continuation = entry.substr(prefix_.size())};
+      }
+      out.PutRaw(*map_key);
+      if (values != nullptr && !CopyAsIterable(entry, *values, out)) {
+        return Refuse("its values do not match their coder");
+      }
+      position = PrefixEnd(entry);
+    }
+    return StatePage{.data = out.Release()};
+  }
+
+  std::optional<std::string> FirstMapKeyFrom(std::string_view position) {
+    std::optional<std::string> map_key;
+    state_.Scan(position, PrefixEnd(prefix_), [&](std::string_view key, std::string_view) {
+      ByteReader in(key.substr(prefix_.size()));
+      map_key = in.GetBytes();
+      if (in.ok()) return false;
+      map_key.reset();
+      state_.FailAsDamaged();
+      return false;
+    });
+    return map_key;
+  }
+
+  bool CopyAsIterable(const std::string& entry, const ValueLayout& layout, ByteWriter& out) {
+    std::string values;
+    state_.Scan(entry, PrefixEnd(entry), [&](std::string_view, std::string_view appended) {
+      values += appended;
+      return true;
+    });
+    uint32_t count = 0;
+    for (ByteReader in(values); !in.done(); ++count) {
+      if (layout.Read(in).empty() || !in.ok()) return false;
+    }
+    out.PutBigEndian(count);
+    out.PutRaw(values);
+    return true;
+  }
+
+  void Append(std::string_view position, std::string_view data) {
+    state_.PutNew(StoreKey().Raw(position).Number(state_.NextNumber()).Build(), std::string(data));
+  }
+
+  StatePage GetOrClear(const std::string& begin, const std::string& end) {
+    StatePage page;
+    if (request_.operation == Operation::kClear) {
+      state_.EraseRange(begin, end);
+      return page;
+    }
+    const std::string resume = prefix_ + request_.continuation;
+    state_.Scan(std::max(begin, resume), end, [&](std::string_view key, std::string_view data) {
+      if (page.data.size() >= kKeyedChunkBytes) {
+        page.continuation = key.substr(prefix_.size());
+        return false;
+      }
+      page.data += data;
+      return true;
+    });
+    return page;
+  }
+
+  absl::Status Refuse(std::string_view reason) const {
+    return absl::InvalidArgumentError(Format("A request for the state '{}' of '{}' failed: {}.",
+                                             request_.name, context_.stage.name, reason));
+  }
+
+  const KeyedContext& context_;
+  KeyGroupState& state_;
+  const StateRequest& request_;
+  std::string prefix_;
+};
+
+}  // namespace
+
+absl::StatusOr<StatePage> ServeUserState(const KeyedContext& context, KeyGroupState& state,
+                                         const KeyedWindow& scope, const StateRequest& request) {
+  return CellRequest(context, state, scope, request).Serve();
+}
+
+void EraseUserState(KeyGroupState& state, const KeyedWindow& scope) {
+  const std::string prefix = StoreKey(Table::kUserState).Raw(scope.Address()).Build();
+  state.EraseRange(prefix, PrefixEnd(prefix));
+}
+
+}  // namespace joist::internal
