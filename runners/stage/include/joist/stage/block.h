@@ -32,6 +32,15 @@ class StoredParts {
   virtual absl::StatusOr<PinnedBytes> Read(size_t part) const = 0;
 };
 
+// One stored byte string.
+struct Page {
+  size_t size() const { return data->part_size(part); }
+  absl::StatusOr<PinnedBytes> Read() const { return data->Read(part); }
+
+  std::shared_ptr<const StoredParts> data;
+  size_t part = 0;
+};
+
 // Where everything that grows with the data is kept. Thread-safe.
 class BlockStore {
  public:

@@ -34,6 +34,8 @@ struct WatermarkAdvanced {
   Timestamp watermark;
 };
 
+// Delays and processing-time triggers count from the last of these, so send one before each
+// SlotsOffered and Committed, as well as when WakeAt asks for it.
 struct ClockAdvanced {
   Timestamp now;
 };

@@ -1,0 +1,96 @@
+#include "bundle/keyed_feed.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/synchronization/mutex.h>
+
+#include "joist/model/bytes.h"
+#include "joist/model/status.h"
+#include "joist/model/urns.h"
+#include "keyed/keyed_step.h"
+
+namespace joist::internal {
+namespace {
+
+constexpr const char* kDroppedLateMetric = "joist:metric:dropped_late:v1";
+
+absl::StatusOr<std::vector<PinnedBytes>> ReadInput(const KeyedWork& work, int key_group) {
+  auto slice = std::partition_point(work.input.begin(), work.input.end(), [&](const Slice& other) {
+    return other.key_group < key_group;
+  });
+  std::vector<PinnedBytes> pages;
+  for (; slice != work.input.end() && slice->key_group == key_group; ++slice) {
+    JOIST_ASSIGN_OR_RETURN(pages.emplace_back(), slice->page.Read());
+  }
+  return pages;
+}
+
+class KeyedFeed final : public Feed {
+ public:
+  KeyedFeed(const Stage& stage, std::shared_ptr<const KeyedWork> work,
+            std::unique_ptr<KeyedStep> step)
+      : stage_(stage), work_(std::move(work)), step_(std::move(step)) {}
+
+  absl::StatusOr<std::optional<InputChunk>> NextInput() override {
+    const absl::MutexLock lock(&mutex_);
+    return step_->NextInput();
+  }
+
+  absl::Status OnTimers(size_t endpoint, std::string_view timers) override {
+    const absl::MutexLock lock(&mutex_);
+    return step_->OnTimers(endpoint, timers);
+  }
+
+  absl::StatusOr<StatePage> OnState(const StateRequest& request) override {
+    const absl::MutexLock lock(&mutex_);
+    return step_->OnState(request);
+  }
+
+  absl::StatusOr<CommitRecord> Finish(BundleResult result) override {
+    if (!result.residuals.empty()) {
+      return absl::InvalidArgumentError(
+          "A worker returned unfinished work from a stage that has no splittable DoFn.");
+    }
+    const absl::MutexLock lock(&mutex_);
+    JOIST_ASSIGN_OR_RETURN(KeyedChanges changes, step_->Finish());
+    if (changes.dropped_late > 0) {
+      ByteWriter sum;
+      sum.PutVarint(static_cast<uint64_t>(changes.dropped_late));
+      result.metrics.Add({kDroppedLateMetric, urn::kSumInt64, {{"STAGE", stage_.name}}},
+                         sum.Release());
+    }
+    return CommitRecord{.deltas = std::move(changes.deltas),
+                        .metrics = std::move(result.metrics),
+                        .consumed = work_->input};
+  }
+
+ private:
+  const Stage& stage_;
+  const std::shared_ptr<const KeyedWork> work_;
+
+  absl::Mutex mutex_;
+  const std::unique_ptr<KeyedStep> step_;  // Guarded by mutex_.
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Feed>> MakeKeyedFeed(const StageContext& context,
+                                                    std::shared_ptr<const KeyedWork> work,
+                                                    SdkCaller& sdk) {
+  KeyedContext keyed{.stage = context.stage,
+                     .store = context.state,
+                     .sdk = sdk,
+                     .key_group_count = context.plan.key_groups,
+                     .key_groups = work->key_groups,
+                     .read_input = [work](int key_group) { return ReadInput(*work, key_group); },
+                     .input_watermark = work->input_watermark,
+                     .output_watermark = work->output_watermark,
+                     .now = work->now};
+  const auto make_step =
+      context.stage.kind == Stage::Kind::kGrouping ? MakeTriggeredGrouping : MakeStatefulStep;
+  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<KeyedStep> step, make_step(std::move(keyed)));
+  return std::make_unique<KeyedFeed>(context.stage, std::move(work), std::move(step));
+}
+
+}  // namespace joist::internal

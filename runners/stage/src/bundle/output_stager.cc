@@ -1,0 +1,73 @@
+#include "bundle/output_stager.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "joist/model/format.h"
+#include "joist/model/status.h"
+
+namespace joist::internal {
+
+OutputStager::OutputStager(const StageContext& context) : context_(context) {
+  for (const StageOutput& output : context.stage.outputs) {
+    std::vector<Route>& routes = routes_.emplace_back();
+    for (const Destination& destination : output.destinations) {
+      const BlockShape shape = ShapeFor(context.plan, destination);
+      const auto route = std::find_if(routes.begin(), routes.end(),
+                                      [&](const Route& other) { return other.shape == shape; });
+      if (route == routes.end()) {
+        routes.push_back({shape, BlockBuilder(shape, context.plan.key_groups), {destination}});
+      } else {
+        route->destinations.push_back(destination);
+      }
+    }
+  }
+}
+
+absl::Status OutputStager::Add(size_t output, std::string_view values) {
+  if (output >= routes_.size()) {
+    return absl::InvalidArgumentError(
+        Format("A worker wrote to output {} of '{}', which has only {}.", output,
+               context_.stage.name, routes_.size()));
+  }
+  const std::optional<WindowedValueLayout>& layout = context_.output_layouts[output];
+  if (!layout) return absl::OkStatus();
+
+  std::vector<Route>& routes = routes_[output];
+  WindowedValueView value;
+  for (ByteReader in(values); !in.done();) {
+    layout->Read(in, value);
+    if (!in.ok()) [[unlikely]] {
+      return absl::InvalidArgumentError(
+          Format("A worker wrote bytes to '{}' that its coder cannot have written. Check that the "
+                 "collection's coder matches its elements.",
+                 context_.stage.outputs[output].collection));
+    }
+    for (Route& route : routes) {
+      const size_t size_before = route.builder.bytes();
+      route.builder.Add(value);
+      buffered_bytes_ += route.builder.bytes() - size_before;
+    }
+    if (buffered_bytes_ >= context_.memory.staging) JOIST_RETURN_IF_ERROR(Flush());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<OutputBlock>> OutputStager::Finish() {
+  JOIST_RETURN_IF_ERROR(Flush());
+  return std::exchange(staged_, {});
+}
+
+absl::Status OutputStager::Flush() {
+  buffered_bytes_ = 0;
+  for (std::vector<Route>& routes : routes_) {
+    for (Route& route : routes) {
+      if (route.builder.bytes() == 0) continue;
+      JOIST_ASSIGN_OR_RETURN(const Block block, route.builder.Build(context_.blocks));
+      for (const Destination& to : route.destinations) staged_.push_back({to, block});
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace joist::internal

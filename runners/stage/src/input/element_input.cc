@@ -1,0 +1,70 @@
+#include <utility>
+
+#include "bundle/slice_feed.h"
+#include "input/main_input.h"
+#include "input/slice_ledger.h"
+
+namespace joist::internal {
+namespace {
+
+// Less than this stays together and in order. If it proves slow, the host splits the bundle.
+constexpr uint64_t kLeastBundleBytes = uint64_t{4} << 10;
+constexpr uint64_t kMostBundleBytes = uint64_t{32} << 20;
+
+// Several restrictions in a bundle let a combiner in the harness see more data at once.
+constexpr uint64_t kMostRestrictions = 8;
+
+BundleSizing SizingFor(const StageContext& context) {
+  const auto shares = static_cast<uint64_t>(context.parallelism);
+  if (context.stage.kind == Stage::Kind::kSplittable) {
+    return {.counts_values = true, .shares = shares, .most = kMostRestrictions};
+  }
+  return {.shares = shares, .least = kLeastBundleBytes, .most = kMostBundleBytes};
+}
+
+class ElementInput final : public MainInput {
+ public:
+  ElementInput(std::shared_ptr<const StageContext> context, WindowedValueLayout layout)
+      : context_(std::move(context)),
+        layout_(std::move(layout)),
+        ledger_(SizingFor(*context_), *context_) {}
+
+  void Add(const Block& block) override {
+    for (size_t part = 0; part < block.counts.size(); ++part) {
+      if (block.counts[part] > 0) ledger_.Add(WholePart(block, part));
+    }
+  }
+
+  void Advance(Timestamp /*upstream*/, Timestamp now) override { ledger_.AdvanceClock(now); }
+
+  bool has_ready_work() const override { return ledger_.has_ready_work(); }
+
+  FeedFactory Start(BundleId id, Timestamp /*output_watermark*/) override {
+    return [context = context_, layout = layout_, slices = ledger_.Start(id)](SdkCaller&) {
+      return MakeSliceFeed(*context, layout, *slices, MakePageSource(layout));
+    };
+  }
+
+  absl::Status Commit(const CommitRecord& record) override {
+    ledger_.Commit(record);
+    return absl::OkStatus();
+  }
+
+  std::optional<Hold> hold() const override { return ledger_.hold(); }
+  Timestamp wake_time() const override { return ledger_.wake_time(); }
+  uint64_t backlog_bytes() const override { return ledger_.ready_bytes(); }
+
+ private:
+  const std::shared_ptr<const StageContext> context_;
+  const WindowedValueLayout layout_;
+  SliceLedger ledger_;
+};
+
+}  // namespace
+
+std::unique_ptr<MainInput> MakeElementInput(std::shared_ptr<const StageContext> context,
+                                            WindowedValueLayout layout) {
+  return std::make_unique<ElementInput>(std::move(context), std::move(layout));
+}
+
+}  // namespace joist::internal

@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <deque>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "bundle/keyed_feed.h"
+#include "input/hold_counts.h"
+#include "input/main_input.h"
+#include "joist/model/status.h"
+
+namespace joist::internal {
+namespace {
+
+// Schedules key groups, each in at most one bundle at a time.
+class KeyedInput final : public MainInput {
+ public:
+  explicit KeyedInput(std::shared_ptr<const StageContext> context)
+      : context_(std::move(context)), groups_(context_->plan.key_groups) {
+    if (context_->shuffle_seed) random_.emplace(*context_->shuffle_seed);
+  }
+
+  void Add(const Block& block) override {
+    for (int group = context_->first_key_group; group < context_->end_key_group; ++group) {
+      if (block.counts[group] == 0) continue;
+      Slice& slice = groups_[group].pending.emplace_back(WholePart(block, group));
+      slice.key_group = group;
+      pending_bytes_ += slice.bytes;
+      input_holds_.Add(slice.hold);
+    }
+  }
+
+  void Advance(Timestamp upstream, Timestamp now) override {
+    input_watermark_ = std::max(input_watermark_, HeldBack(upstream, input_holds_.Earliest()));
+    now_ = now;
+  }
+
+  bool has_ready_work() const override {
+    return std::any_of(groups_.begin(), groups_.end(),
+                       [&](const KeyGroup& group) { return IsReady(group); });
+  }
+
+  FeedFactory Start(BundleId id, Timestamp output_watermark) override {
+    auto work = std::make_shared<KeyedWork>(KeyedWork{
+        .input_watermark = input_watermark_, .output_watermark = output_watermark, .now = now_});
+    uint64_t room = context_->memory.input;
+    for (const int group : ChooseKeyGroups()) {
+      room -= std::min(room, Take(group, room, *work));
+      next_group_ = (group + 1) % static_cast<int>(groups_.size());
+      if (room == 0) break;
+    }
+    std::sort(work->key_groups.begin(), work->key_groups.end());
+    std::stable_sort(work->input.begin(), work->input.end(),
+                     [](const Slice& a, const Slice& b) { return a.key_group < b.key_group; });
+    running_.emplace(id, work);
+    return
+        [context = context_, work](SdkCaller& sdk) { return MakeKeyedFeed(*context, work, sdk); };
+  }
+
+  absl::Status Commit(const CommitRecord& record) override {
+    for (const KeyGroupDelta& delta : record.deltas) {
+      JOIST_RETURN_IF_ERROR(context_->state.Apply(delta.key_group, delta.writes));
+      groups_.at(delta.key_group).schedule = delta.schedule;
+    }
+    const KeyedWork& work = *running_.at(record.bundle);
+    for (const Slice& slice : work.input) input_holds_.Release(slice.hold);
+    for (const int group : work.key_groups) groups_[group].is_busy = false;
+    running_.erase(record.bundle);
+    return absl::OkStatus();
+  }
+
+  std::optional<Hold> hold() const override {
+    std::optional<Hold> hold = input_holds_.Earliest();
+    // Whatever a running bundle emits or sets is on time for the input watermark that it was given.
+    for (const auto& [id, work] : running_) {
+      hold = Earlier(hold, Hold{work->input_watermark, "a bundle that is running"});
+    }
+    for (const KeyGroup& group : groups_) hold = Earlier(hold, HoldOf(group.schedule));
+    return hold;
+  }
+
+  Timestamp wake_time() const override {
+    Timestamp earliest = Timestamp::Max();
+    for (const KeyGroup& group : groups_) {
+      const Timestamp due = group.schedule.processing_time;
+      if (!group.is_busy && due > now_) earliest = std::min(earliest, due);
+    }
+    return earliest;
+  }
+
+  uint64_t backlog_bytes() const override { return pending_bytes_; }
+
+ private:
+  struct KeyGroup {
+    std::deque<Slice> pending;
+    KeyGroupSchedule schedule;
+    bool is_busy = false;
+  };
+
+  std::optional<Hold> HoldOf(const KeyGroupSchedule& schedule) const {
+    const Timestamp time = std::min(schedule.hold, schedule.event_time);
+    if (time == Timestamp::Max() && schedule.processing_time == Timestamp::Max()) {
+      return std::nullopt;
+    }
+    const bool is_grouping = context_->stage.kind == Stage::Kind::kGrouping;
+    return Hold{time, is_grouping ? "a window whose trigger has not fired yet"
+                                  : "a timer that has not fired yet"};
+  }
+
+  bool IsReady(const KeyGroup& group) const {
+    const KeyGroupSchedule& schedule = group.schedule;
+    const bool is_due =
+        schedule.event_time < input_watermark_ ||
+        (schedule.processing_time <= now_ && schedule.processing_time < Timestamp::Max());
+    return !group.is_busy && (is_due || !group.pending.empty());
+  }
+
+  // One bundle's share of the ready key groups. They take turns, so that none waits for ever.
+  std::vector<int> ChooseKeyGroups() {
+    std::vector<int> ready;
+    const auto count = static_cast<int>(groups_.size());
+    for (int i = 0; i < count; ++i) {
+      const int group = (next_group_ + i) % count;
+      if (IsReady(groups_[group])) ready.push_back(group);
+    }
+    if (random_) {
+      std::shuffle(ready.begin(), ready.end(), *random_);
+      ready.resize(1 + (*random_)() % ready.size());
+      return ready;
+    }
+    const size_t shares = std::max(1, context_->parallelism - static_cast<int>(running_.size()));
+    ready.resize((ready.size() + shares - 1) / shares);
+    return ready;
+  }
+
+  // Adds a key group to `work` with its oldest input, up to about `room` bytes. Returns the bytes.
+  uint64_t Take(int key_group, uint64_t room, KeyedWork& work) {
+    KeyGroup& group = groups_[key_group];
+    group.is_busy = true;
+    work.key_groups.push_back(key_group);
+    uint64_t bytes = 0;
+    while (!group.pending.empty()) {
+      bytes += group.pending.front().bytes;
+      work.input.push_back(std::move(group.pending.front()));
+      group.pending.pop_front();
+      if (bytes >= room || (random_ && (*random_)() % 2 == 0)) break;
+    }
+    pending_bytes_ -= bytes;
+    return bytes;
+  }
+
+  const std::shared_ptr<const StageContext> context_;
+  std::optional<std::mt19937_64> random_;
+  std::vector<KeyGroup> groups_;
+  int next_group_ = 0;
+  uint64_t pending_bytes_ = 0;
+  absl::flat_hash_map<BundleId, std::shared_ptr<const KeyedWork>> running_;
+  HoldCounts input_holds_{"input that has not been processed yet"};
+  Timestamp input_watermark_ = Timestamp::Min();
+  Timestamp now_ = Timestamp::Min();
+};
+
+}  // namespace
+
+std::unique_ptr<MainInput> MakeKeyedInput(std::shared_ptr<const StageContext> context) {
+  return std::make_unique<KeyedInput>(std::move(context));
+}
+
+}  // namespace joist::internal

@@ -1,0 +1,52 @@
+#include "storage/block_builder.h"
+
+#include <string>
+#include <utility>
+
+#include "joist/model/status.h"
+#include "stage_context.h"
+#include "storage/pages.h"
+
+namespace joist::internal {
+
+BlockShape ShapeFor(const Plan& plan, const Destination& destination) {
+  const Stage& stage = plan.stages.at(destination.stage);
+  if (destination.side_input || !stage.is_keyed()) return BlockShape::kUnkeyed;
+  return GroupsInOnePass(stage) ? BlockShape::kKeyed : BlockShape::kKeyedInOneWindow;
+}
+
+BlockBuilder::BlockBuilder(BlockShape shape, int key_groups)
+    : shape_(shape),
+      key_groups_(key_groups),
+      parts_(shape == BlockShape::kUnkeyed ? 0 : key_groups) {}
+
+void BlockBuilder::AddInWindow(const WindowedValueView& value, std::string_view window) {
+  ByteWriter& out = CountInPart(value);
+  const size_t size_before = out.size();
+  PutWindowedHeader(out, value.timestamp, window, value.pane);
+  out.PutRaw(value.element);
+  bytes_ += out.size() - size_before;
+}
+
+absl::StatusOr<Block> BlockBuilder::Build(BlockStore& blocks) {
+  const bool is_keyed = shape_ != BlockShape::kUnkeyed;
+  Block block{
+      .encoding = is_keyed ? Block::Encoding::kByKeyGroup : Block::Encoding::kWindowedValues,
+      .min_timestamp = std::exchange(min_timestamp_, Timestamp::Max())};
+
+  // Key groups keep their buffers for the next block, unless they had far more than their share.
+  const size_t copy_limit = is_keyed ? 2 * bytes_ / parts_.size() : 0;
+  std::vector<std::string> parts;
+  parts.reserve(parts_.size());
+  for (Part& part : parts_) {
+    parts.push_back(TakeBytes(part.values, copy_limit));
+    block.counts.push_back(std::exchange(part.count, 0));
+  }
+  if (!is_keyed) parts_.clear();
+  bytes_ = 0;
+
+  JOIST_ASSIGN_OR_RETURN(block.data, blocks.Put(std::move(parts)));
+  return block;
+}
+
+}  // namespace joist::internal
