@@ -156,12 +156,18 @@ def check(units: list[Unit], cache: Path, scratch: Path) -> int:
     return failures
 
 
+def ninja(*arguments: str) -> str:
+    result = subprocess.run(["ninja", "-C", BUILD, *arguments], capture_output=True, text=True)
+    if result.returncode != 0:
+        sys.exit(result.stdout + result.stderr)
+    return result.stdout
+
+
 def generate_headers() -> None:
     """Also brings the compile commands up to date."""
-    subprocess.run(["ninja", "-C", BUILD, "build.ninja"], check=True, stdout=subprocess.DEVNULL)
-    listing = subprocess.check_output(["ninja", "-C", BUILD, "-t", "targets", "all"], text=True)
-    if headers := re.findall(r"^([^/].*\.pb\.h): ", listing, re.MULTILINE):
-        subprocess.run(["ninja", "-C", BUILD, *headers], check=True, stdout=subprocess.DEVNULL)
+    ninja("build.ninja")
+    if headers := re.findall(r"^([^/].*\.pb\.h): ", ninja("-t", "targets", "all"), re.MULTILINE):
+        ninja(*headers)
 
 
 def main(cache: Path, files: list[Path]) -> int:
