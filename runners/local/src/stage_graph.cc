@@ -122,8 +122,7 @@ absl::Status StageGraph::ExplainStall() const {
   StageId id = 0;
   while (nodes_[id].kernel == nullptr) ++id;
   return absl::FailedPreconditionError(
-      Format("The job can make no progress, because '{}' holds the watermark: {}",
-             plan_.stages[id].name, nodes_[id].kernel->DescribeHold()));
+      Format("The job can make no progress: {}.", nodes_[id].kernel->DescribeHold()));
 }
 
 bool StageGraph::is_active(StageId id) const {

@@ -52,6 +52,7 @@ class BundleRun {
             std::shared_ptr<Bundle> bundle, BundleListener listener);
   ~BundleRun();
 
+  // A run that waits for a worker ends once the pool has answered, as closing it does.
   void Cancel();
 
   // Whether the bundle can be split, and has run for long enough since it began or was last asked.
