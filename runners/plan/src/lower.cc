@@ -68,10 +68,14 @@ class Lowering {
   void AddNames(const FusedStage& fused, Stage& stage) {
     std::vector<std::string>& names = stage.transform_names;
     if (fused.runner_step) names.push_back(graph_.nodes[*fused.runner_step].label.name);
-    for (const NodeId node : fused.nodes) names.push_back(graph_.nodes[node].label.name);
+    size_t last = 0;  // Of the user's, as opposed to those that only transcode.
+    for (const NodeId node : fused.nodes) {
+      if (graph_.nodes[node].origin) last = names.size();
+      names.push_back(graph_.nodes[node].label.name);
+    }
 
     std::string base = Abbreviate(names.front());
-    if (names.size() > 1) base += " -> " + Abbreviate(names.back());
+    if (last > 0) base += " -> " + Abbreviate(names[last]);
     stage.name = base;
     while (!name_uses_.try_emplace(stage.name, 1).second) {
       stage.name = Format("{} #{}", base, ++name_uses_[base]);

@@ -98,6 +98,24 @@ TEST_CASE("consumers join their producer's stage") {
   CHECK(Fusion(p, /*fuse=*/false).Siblings().Programs() == Names{"A", "B", "C", "D", "E"});
 }
 
+TEST_CASE("a grouping waits for the side inputs of its only reader, so groups are not stored") {
+  PipelineBuilder p;
+  const std::string groups = p.Group("Group", p.Source("Read"));
+  p.Map("Write", groups, kPairs, {p.Source("Directory")});
+  REQUIRE(p.ToPlan().stages.at(2).transform_names == Names{"Group", "Write"});
+
+  SECTION("not with a second reader") { p.Map("Count", groups); }
+  SECTION("not in windows that merge") {
+    p.strategy("global").set_merge_status(pipeline_pb::MergeStatus::NEEDS_MERGE);
+    p.strategy("global").set_environment_id("sdk");
+  }
+  SECTION("not in a stream") {
+    p.strategy("global").mutable_trigger()->mutable_always();
+    p.collection("Read").set_is_bounded(pipeline_pb::IsBounded::UNBOUNDED);
+  }
+  CHECK(Fusion(p).BreakAt("Write") == Break::kExclusive);
+}
+
 TEST_CASE("siblings share a stage only in one environment, and only without side inputs") {
   PipelineBuilder p;
   const std::string input = p.Reshuffle("Shuffle", p.Source("Read"));

@@ -74,6 +74,17 @@ TEST_CASE("stage names are short and unique") {
   CHECK(names == Names{"Read/Start -> Last", "Top/.../Leaf", "Top/.../Leaf #2"});
 }
 
+TEST_CASE("a collection's name loses the length that Python puts before it") {
+  PipelineBuilder p;
+  p.Group("Group", p.Source("Read"));
+  const auto shown = [&](const std::string& name) {
+    p.collection("Read").set_unique_name(name);
+    return p.ToPlan().stages.at(0).outputs.at(0).collection;
+  };
+  CHECK(shown("4Read.None") == "Read.None");
+  CHECK(shown("3D points.out") == "3D points.out");
+}
+
 TEST_CASE("opaque coders get a length prefix at ports, and none inside a stage") {
   PipelineBuilder p;
   p.Map("Sum", p.Group("Group", p.Map("Key", p.Source("Read", kOpaque), KvOf(kOpaque, kNumber))));

@@ -100,6 +100,8 @@ TEST_CASE("an unknown leaf needs an SDK to run it") {
   CHECK(ValidatePipeline(p.pipeline).ok());
   p.transform("Custom").mutable_spec()->set_urn("beam:runner:executable_stage:v1");
   CHECK_THAT(Refusal(p), HasText("pre_optimize"));
+  p.transform("Custom").mutable_spec()->set_urn("beam:transform:pickled_python:v1");
+  CHECK_THAT(Refusal(p), HasText("expand()"));
 }
 
 TEST_CASE("keyed work on input without keys is refused") {

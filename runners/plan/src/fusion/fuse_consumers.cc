@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "fusion/fusion.h"
@@ -42,6 +43,11 @@ std::vector<FusedStage> FuseConsumers(const Graph& graph, const std::vector<Brea
 
     Home home = starts_stage ? Home{.stage = stages.size()} : homes[node.input()];
     if (starts_stage) stages.push_back(StartStage(node, id, breaks[id]));
+    if (!starts_stage && !node.side_inputs.empty() && stages[home.stage].nodes.empty()) {
+      // The grouping now waits for side inputs, so it must come after their stages.
+      stages.push_back(std::exchange(stages[home.stage], {}));
+      home.stage = stages.size() - 1;
+    }
     if (node.kind == Node::Kind::kSdk) {
       FusedStage& stage = stages[home.stage];
       stage.environment = node.environment;
@@ -51,6 +57,8 @@ std::vector<FusedStage> FuseConsumers(const Graph& graph, const std::vector<Brea
     }
     for (const Port& output : node.outputs) homes[output.collection] = home;
   }
+  std::erase_if(stages,
+                [](const FusedStage& stage) { return !stage.runner_step && stage.nodes.empty(); });
   return stages;
 }
 

@@ -22,11 +22,9 @@ bool WaitsWithProducer(const Node& node, const Node& producer) {
                     producer.side_inputs.end(), is_same);
 }
 
-// The runner must hold such a node's input: by key, to split it, to replay it unchanged, or until
-// its side inputs are ready. The last also keeps a side input's producer out of its reader's stage.
-bool NeedsRunnerInput(const Node& node, const Node& producer) {
-  return node.is_stateful || node.urn == urn::kProcessSized || node.needs_stable_input ||
-         (!node.side_inputs.empty() && !WaitsWithProducer(node, producer));
+// The runner must hold such a node's input: by key, to split it, or to replay it unchanged.
+bool NeedsRunnerInput(const Node& node) {
+  return node.is_stateful || node.urn == urn::kProcessSized || node.needs_stable_input;
 }
 
 class BreakPlacer {
@@ -67,9 +65,23 @@ class BreakPlacer {
     return placed;
   }
 
+  // Groups that go straight to their reader may be larger than memory. The grouping can do the
+  // waiting if nothing else needs it, and if its input is already in its final windows.
+  bool CanDelayGrouping(const Node& node, const Node& producer) const {
+    return producer.kind == Node::Kind::kGroupByKey && wiring_.readers[node.input()].size() == 1 &&
+           graph_.collections[producer.input()].is_bounded &&
+           graph_.StrategyOf(producer.input()).windowing.merging == Windowing::Merging::kNone;
+  }
+
   Break BreakBefore(const Node& node) const {
     const Node& producer = graph_.nodes[wiring_.producer[node.input()]];
-    if (NeedsRunnerInput(node, producer)) return Break::kExclusive;
+    if (NeedsRunnerInput(node)) return Break::kExclusive;
+
+    // Input waits for side inputs at the start of a stage. That also keeps a side input's producer
+    // out of the stage of its reader.
+    if (!node.side_inputs.empty() && !WaitsWithProducer(node, producer)) {
+      return CanDelayGrouping(node, producer) ? Break::kNone : Break::kExclusive;
+    }
 
     const bool follows_runner =
         producer.kind == Node::Kind::kImpulse || producer.kind == Node::Kind::kGroupByKey;

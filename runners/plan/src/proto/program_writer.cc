@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include <absl/container/flat_hash_map.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
@@ -51,8 +52,7 @@ class Descriptor {
     CopyEnvironment(environment_id);
   }
 
-  // Copies the coders that the payload mentions, under the same ids. All calls must come before
-  // the first of AddCoder(), which might take one of those ids.
+  // Copies the coders that the payload mentions, under the same ids.
   void CopyCodersOf(const Node& node) {
     if (!node.origin || node.urn == urn::kFlatten || node.urn == urn::kWindowInto) return;
     const std::string& payload = components_.transforms().at(*node.origin).spec().payload();
@@ -64,7 +64,7 @@ class Descriptor {
       pipeline_pb::CombinePayload combine;
       combine.ParseFromString(payload);
       CopyCoder(combine.accumulator_coder_id());
-    } else {
+    } else if (!std::exchange(has_all_coders_, true)) {
       // A payload that only its SDK understands may mention any coder.
       proto_.mutable_coders()->insert(components_.coders().begin(), components_.coders().end());
     }
@@ -179,7 +179,21 @@ class Descriptor {
     *copy.mutable_resource_hints() = original.resource_hints();
   }
 
-  std::string CoderId(const CoderSpec& coder) { return AddCoder(coder, *proto_.mutable_coders()); }
+  // Unlike AddCoder(), this takes no longer as a large stage's coders add up, and it avoids the
+  // pipeline's ids.
+  std::string CoderId(const CoderSpec& coder) {
+    pipeline_pb::Coder added;
+    added.mutable_spec()->set_urn(coder.urn);
+    added.mutable_spec()->set_payload(coder.payload);
+    for (const CoderSpec& part : coder.components) added.add_component_coder_ids(CoderId(part));
+    std::string& id = coder_ids_[added.SerializeAsString()];
+    if (id.empty()) {
+      id = Format("coder-{}", coder_ids_.size());
+      while (components_.coders().contains(id)) id += '_';
+      (*proto_.mutable_coders())[id] = std::move(added);
+    }
+    return id;
+  }
 
   void AddStrategy(const std::string& id, pipeline_pb::WindowingStrategy strategy,
                    const CoderSpec& window) {
@@ -235,7 +249,9 @@ class Descriptor {
 
   const pipeline_pb::Components& components_;
   SdkProgram program_;
+  bool has_all_coders_ = false;
   fn_pb::ProcessBundleDescriptor proto_;
+  absl::flat_hash_map<std::string, std::string> coder_ids_;  // By serialized coder.
 };
 
 // The collections of the stage whose bytes the runner also meets outside the ports.

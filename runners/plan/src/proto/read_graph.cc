@@ -1,6 +1,7 @@
 #include "proto/read_graph.h"
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -21,6 +22,9 @@ namespace {
 
 using pipeline_pb::PTransform;
 using PortMap = google::protobuf::Map<std::string, std::string>;
+
+// What Python calls a transform that has neither parts nor a portable form.
+constexpr urn::Urn kUnexpandedPython = "beam:transform:pickled_python:v1";
 
 absl::Status CheckRequirements(const pipeline_pb::Pipeline& pipeline) {
   static const std::set<std::string_view> kMet = {
@@ -57,6 +61,7 @@ absl::Status CheckIsForSdk(const Node& node) {
       {"beam:transform:pubsub_read:v1", "Use a connector that runs in the SDK."},
       {"beam:transform:pubsub_write:v1", "Use a connector that runs in the SDK."},
       {"beam:transform:pubsub_write:v2", "Use a connector that runs in the SDK."},
+      {kUnexpandedPython, "Give it an expand() method that applies other transforms."},
       {urn::kCombinePerKey, "Give it the subtransforms that group and combine."},
       {urn::kSource, "Submit the pipeline as its SDK wrote it."},
       {urn::kSink, "Submit the pipeline as its SDK wrote it."}};
@@ -81,7 +86,7 @@ bool IsNoOp(const PTransform& transform) {
     return !IsPrimitive(transform_urn) &&
            (transform.environment_id().empty() || transform_urn.empty() ||
             transform_urn == "beam:transform:generic_composite:v1" ||
-            transform_urn == "beam:transform:pickled_python:v1");
+            transform_urn == kUnexpandedPython);
   }
   std::set<std::string_view> inputs;
   for (const auto& [tag, id] : transform.inputs()) inputs.insert(id);
@@ -94,6 +99,16 @@ Label LabelOf(const std::string& id, const PTransform& transform) {
   const auto place = transform.annotations().find(std::string(urn::kAppliedAt));
   if (place != transform.annotations().end()) label.applied_at = place->second;
   return label;
+}
+
+// Python names a collection "5Parse.tag", after its producer and the length of that one's name.
+std::string NameOf(const std::string& id, const pipeline_pb::PCollection& collection) {
+  const std::string& name = collection.unique_name();
+  size_t length = 0;
+  const char* const end = name.data() + name.size();
+  const std::string_view rest(std::from_chars(name.data(), end, length).ptr, end);
+  if (length > 0 && length < rest.size() && rest[length] == '.') return std::string(rest);
+  return name.empty() ? id : name;
 }
 
 // The runner deletes such a directory with all that is in it.
@@ -226,7 +241,7 @@ class GraphReader {
     const pipeline_pb::PCollection& proto = entry->second;
 
     Collection collection{.id = id,
-                          .name = proto.unique_name().empty() ? id : proto.unique_name(),
+                          .name = NameOf(id, proto),
                           .is_bounded = proto.is_bounded() != pipeline_pb::IsBounded::UNBOUNDED};
     JOIST_ASSIGN_OR_RETURN(collection.strategy, FindStrategy(proto.windowing_strategy_id(), user));
     const std::string& window_coder_id =
