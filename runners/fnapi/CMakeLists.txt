@@ -1,0 +1,2 @@
+joist_add_library(joist_fnapi GRPC PUBLIC joist_model PRIVATE joist_model_grpc)
+joist_add_tests(fnapi_test joist_fnapi joist_model_grpc)

@@ -1,0 +1,68 @@
+#include "fn_worker.h"
+
+#include "fn_attempt.h"
+#include "joist/fnapi/random_id.h"
+#include "joist/model/format.h"
+#include "joist/model/urns.h"
+
+namespace joist::internal {
+namespace {
+
+// For a dismissed harness to send its last logs and end its streams. It seldom needs any.
+constexpr absl::Duration kHangUpTime = absl::Seconds(2);
+
+}  // namespace
+
+FnWorker::FnWorker(Routes& routes, Descriptors& descriptors, const JobEnvironments& job,
+                   const PreparedEnvironment& environment)
+    : routes_(routes),
+      descriptors_(descriptors),
+      patience_(absl::FromChrono(job.connect_timeout)),
+      connection_(std::make_shared<Connection>(environment.provision_info, job.on_log)),
+      listing_(routes.workers, RandomId("worker"), connection_),
+      metric_reader_(*connection_, patience_) {
+  const LaunchRequest request{.environment = environment.environment,
+                              .worker_id = listing_.id(),
+                              .endpoint = routes.endpoint,
+                              .directory = job.scratch_directory / RandomId("harness"),
+                              .timeout = patience_,
+                              .connection = *connection_};
+  const bool is_process = environment.environment.urn() == urn::kProcessEnvironment;
+  launcher_ = is_process ? MakeProcessLauncher(request) : MakePoolLauncher(request);
+}
+
+FnWorker::~FnWorker() {
+  const bool is_dismissed = connection_->Dismiss();
+  launcher_->Stop(is_dismissed);
+  connection_->Close(is_dismissed ? kHangUpTime : absl::ZeroDuration());
+}
+
+absl::Status FnWorker::Start() {
+  if (const absl::Status launched = launcher_->Launch(); !launched.ok()) {
+    const absl::Status reason = connection_->break_reason();
+    return absl::IsCancelled(reason) ? reason : launched;
+  }
+  if (!connection_->AwaitControl(patience_)) {
+    connection_->Break(absl::UnavailableError(
+        Format("The worker did not connect within {}.", absl::FormatDuration(patience_))));
+  }
+  const absl::Status failure = Explain(connection_->break_reason());
+  if (!absl::IsUnavailable(failure)) return failure;
+  return absl::UnavailableError(Format("A worker failed to start. {}", failure.message()));
+}
+
+void FnWorker::Cancel() {
+  connection_->Break(absl::CancelledError("The worker's work was cancelled."));
+  launcher_->Interrupt();
+}
+
+std::unique_ptr<Attempt> FnWorker::NewAttempt(const SdkProgram& program) {
+  return MakeFnAttempt(*this, program);
+}
+
+absl::Status FnWorker::Explain(const absl::Status& failure) const {
+  if (!absl::IsUnavailable(failure)) return failure;
+  return absl::UnavailableError(launcher_->ExplainLoss(std::string(failure.message())));
+}
+
+}  // namespace joist::internal

@@ -1,0 +1,38 @@
+// The metrics in a harness's responses.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include <absl/status/statusor.h>
+#include <absl/synchronization/mutex.h>
+
+#include "connection.h"
+#include "joist/model/metrics.h"
+#include "joist/model/proto_conversion.h"
+
+namespace joist::internal {
+
+// Remembers what one harness's short ids stand for. Thread-safe.
+class MetricReader {
+ public:
+  using Payloads = google::protobuf::Map<std::string, std::string>;  // By short id.
+
+  MetricReader(Connection& connection, absl::Duration timeout)
+      : connection_(connection), timeout_(timeout) {}
+
+  // A metric that is reported in both forms counts once. Asks the harness about new short ids,
+  // leaves out those that it does not explain, and fails only if it does not answer.
+  absl::StatusOr<MetricSet> Read(const MonitoringInfos& infos, const Payloads& payloads);
+
+ private:
+  absl::Status LearnIds(const Payloads& payloads);
+
+  Connection& connection_;
+  const absl::Duration timeout_;
+
+  absl::Mutex mutex_;
+  std::map<std::string, MetricKey> keys_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace joist::internal
