@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +18,12 @@ struct ServerOptions {
   uint64_t memory_bytes = uint64_t{512} << 20;
   std::filesystem::path temp_directory;  // For staged and spilled files. By default, $TMPDIR.
   bool log_to_stderr = false;
+
+  // Pipeline options for the jobs that do not set them, such as {"engine", "direct"}.
+  std::map<std::string, std::string> default_options;
+
+  // Also turns on gRPC's health and reflection services, for every later server of this process.
+  bool health_and_reflection = false;
 };
 
 // Serves the Job and Artifact APIs on 127.0.0.1. Destroying it cancels the running jobs, waits

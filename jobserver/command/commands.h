@@ -1,0 +1,32 @@
+// The subcommands of `joist`. An error's message is the one line that the user sees.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include <absl/status/status.h>
+
+namespace joist::internal {
+
+struct ServeFlags {
+  int port = 8099;
+  std::optional<int> workers;
+  std::string memory = "512MiB";
+  std::string temp_directory;
+  std::map<std::string, std::string> default_options;
+};
+
+// Serves until SIGINT or SIGTERM. Must be called before any thread has started.
+absl::Status RunServe(const ServeFlags& flags);
+
+struct ExplainFlags {
+  std::string subject;  // A file or a job id.
+  std::string job_endpoint = "127.0.0.1:8099";
+  std::string format = "text";
+  std::string optimizer;  // Empty for the job's own level or, for a file, the default.
+};
+
+absl::Status RunExplain(const ExplainFlags& flags);
+
+}  // namespace joist::internal

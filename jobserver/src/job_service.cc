@@ -1,0 +1,158 @@
+#include "job_service.h"
+
+#include <functional>
+#include <utility>
+
+#include "beam/job_api.grpc.pb.h"
+#include "joist/fnapi/random_id.h"
+#include "joist/model/format.h"
+#include "joist/model/rpc.h"
+
+namespace joist::internal {
+namespace {
+
+using grpc::ServerContext;
+
+// How often a stream with no news checks that its client is still there.
+constexpr absl::Duration kClientCheckInterval = absl::Seconds(1);
+
+grpc::Status StreamStates(const Journal& journal, const ServerContext& context,
+                          grpc::ServerWriter<job_pb::JobStateEvent>& writer) {
+  JobState sent = job_pb::JobState::UNSPECIFIED;
+  while (!IsFinal(sent)) {
+    const job_pb::JobStateEvent event = journal.AwaitChange(sent, kClientCheckInterval);
+    const bool has_client = event.state() == sent ? !context.IsCancelled() : writer.Write(event);
+    if (!has_client) return grpc::Status::CANCELLED;
+    sent = event.state();
+  }
+  return grpc::Status::OK;
+}
+
+grpc::Status StreamMessages(const Journal& journal, const ServerContext& context,
+                            grpc::ServerWriter<job_pb::JobMessagesResponse>& writer) {
+  Journal::Cursor cursor;
+  while (!context.IsCancelled()) {
+    for (const job_pb::JobMessagesResponse& entry : journal.Read(cursor, kClientCheckInterval)) {
+      if (!writer.Write(entry)) return grpc::Status::CANCELLED;
+      if (IsFinal(entry.state_response().state())) return grpc::Status::OK;
+    }
+  }
+  return grpc::Status::CANCELLED;
+}
+
+class JobService final : public job_pb::JobService::Service {
+ public:
+  JobService(const JobServiceConfig& config, JobTable& jobs) : config_(config), jobs_(jobs) {}
+
+  grpc::Status Prepare(ServerContext* /*context*/, const job_pb::PrepareJobRequest* request,
+                       job_pb::PrepareJobResponse* response) override {
+    absl::StatusOr<Submission> submission =
+        AcceptSubmission(*request, config_.defaults, config_.temp_directory);
+    if (!submission.ok()) return ToGrpcStatus(submission.status());
+    const std::string id = RandomId("preparation");
+    jobs_.PutPrepared(id, *std::move(submission));
+    response->set_preparation_id(id);
+    response->set_staging_session_token(id);
+    response->mutable_artifact_staging_endpoint()->set_url(config_.endpoint());
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Run(ServerContext* /*context*/, const job_pb::RunJobRequest* request,
+                   job_pb::RunJobResponse* response) override {
+    const absl::StatusOr<std::string> id = jobs_.Run(request->preparation_id());
+    if (id.ok()) response->set_job_id(*id);
+    return ToGrpcStatus(id.status());
+  }
+
+  grpc::Status GetJobs(ServerContext* /*context*/, const job_pb::GetJobsRequest* /*request*/,
+                       job_pb::GetJobsResponse* response) override {
+    for (const std::shared_ptr<ServedJob>& job : jobs_.List())
+      *response->add_job_info() = job->Describe();
+    return grpc::Status::OK;
+  }
+
+  grpc::Status GetState(ServerContext* /*context*/, const job_pb::GetJobStateRequest* request,
+                        job_pb::JobStateEvent* response) override {
+    return WithJob(request->job_id(), [&](const ServedJob& job) {
+      *response = job.journal().state();
+      return grpc::Status::OK;
+    });
+  }
+
+  grpc::Status GetPipeline(ServerContext* /*context*/, const job_pb::GetJobPipelineRequest* request,
+                           job_pb::GetJobPipelineResponse* response) override {
+    return WithJob(request->job_id(), [&](const ServedJob& job) {
+      const std::shared_ptr<const std::string> pipeline = job.pipeline();
+      if (pipeline && response->mutable_pipeline()->ParseFromString(*pipeline)) {
+        return grpc::Status::OK;
+      }
+      return grpc::Status(grpc::StatusCode::NOT_FOUND,
+                          Format("The server no longer keeps the pipeline of '{}'.", job.id()));
+    });
+  }
+
+  grpc::Status Cancel(ServerContext* /*context*/, const job_pb::CancelJobRequest* request,
+                      job_pb::CancelJobResponse* response) override {
+    return WithJob(request->job_id(), [&](ServedJob& job) {
+      job.Cancel();
+      response->set_state(job.journal().state().state());
+      return grpc::Status::OK;
+    });
+  }
+
+  grpc::Status Drain(ServerContext* /*context*/, const job_pb::DrainJobRequest* /*request*/,
+                     job_pb::DrainJobResponse* /*response*/) override {
+    return {grpc::StatusCode::UNIMPLEMENTED,
+            "Joist cannot drain a job. Let it finish, or cancel it."};
+  }
+
+  // The two streams do not know preparation ids. If they did, Python would follow the job on
+  // streams that have a deadline.
+  grpc::Status GetStateStream(ServerContext* context, const job_pb::GetJobStateRequest* request,
+                              grpc::ServerWriter<job_pb::JobStateEvent>* writer) override {
+    return WithJob(request->job_id(), [&](const ServedJob& job) {
+      return StreamStates(job.journal(), *context, *writer);
+    });
+  }
+
+  grpc::Status GetMessageStream(ServerContext* context, const job_pb::JobMessagesRequest* request,
+                                grpc::ServerWriter<job_pb::JobMessagesResponse>* writer) override {
+    return WithJob(request->job_id(), [&](const ServedJob& job) {
+      return StreamMessages(job.journal(), *context, *writer);
+    });
+  }
+
+  grpc::Status GetJobMetrics(ServerContext* /*context*/,
+                             const job_pb::GetJobMetricsRequest* request,
+                             job_pb::GetJobMetricsResponse* response) override {
+    return WithJob(request->job_id(), [&](const ServedJob& job) {
+      *response->mutable_metrics() = job.Metrics();
+      return grpc::Status::OK;
+    });
+  }
+
+  grpc::Status DescribePipelineOptions(ServerContext* /*context*/,
+                                       const job_pb::DescribePipelineOptionsRequest* /*request*/,
+                                       job_pb::DescribePipelineOptionsResponse* response) override {
+    *response = DescribeOptions();
+    return grpc::Status::OK;
+  }
+
+ private:
+  grpc::Status WithJob(const std::string& id,
+                       const std::function<grpc::Status(ServedJob&)>& serve) {
+    const absl::StatusOr<std::shared_ptr<ServedJob>> job = jobs_.Find(id);
+    return job.ok() ? serve(**job) : ToGrpcStatus(job.status());
+  }
+
+  const JobServiceConfig& config_;
+  JobTable& jobs_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeJobService(const JobServiceConfig& config, JobTable& jobs) {
+  return std::make_unique<JobService>(config, jobs);
+}
+
+}  // namespace joist::internal

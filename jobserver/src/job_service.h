@@ -1,0 +1,26 @@
+// Beam's Job API.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include <grpcpp/impl/service_type.h>
+
+#include "job_table.h"
+#include "settings.h"
+
+namespace joist::internal {
+
+struct JobServiceConfig {
+  JobSettings defaults;
+  std::filesystem::path temp_directory;
+  int port = 0;  // gRPC fills this in when it binds, before it serves any call.
+
+  std::string endpoint() const { return "127.0.0.1:" + std::to_string(port); }
+};
+
+// Both arguments must outlive the service.
+std::unique_ptr<grpc::Service> MakeJobService(const JobServiceConfig& config, JobTable& jobs);
+
+}  // namespace joist::internal

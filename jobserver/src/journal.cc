@@ -1,0 +1,101 @@
+#include "journal.h"
+
+#include <string>
+#include <utility>
+
+#include <absl/time/clock.h>
+
+#include "joist/model/format.h"
+#include "joist/model/proto_conversion.h"
+#include "joist/model/utf8.h"
+
+namespace joist::internal {
+namespace {
+
+// Keeps both ends: the context comes first, and a stack trace names its cause last.
+std::string Shorten(std::string_view text) {
+  if (text.size() <= Journal::kMaxMessageBytes) return std::string(text);
+  constexpr size_t kKept = Journal::kMaxMessageBytes / 2;
+  return Format("{} [...] {}", text.substr(0, kKept), text.substr(text.size() - kKept));
+}
+
+job_pb::JobMessagesResponse MakeMessage(Importance importance, std::string_view text) {
+  job_pb::JobMessagesResponse response;
+  job_pb::JobMessage& message = *response.mutable_message_response();
+  message.set_time(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone()));
+  message.set_importance(importance);
+  message.set_message_text(ToValidUtf8(Shorten(text)));
+  return response;
+}
+
+size_t BytesOf(const job_pb::JobMessagesResponse& entry) {
+  return entry.message_response().message_text().size();
+}
+
+}  // namespace
+
+bool IsFinal(JobState state) {
+  return state == job_pb::JobState::DONE || state == job_pb::JobState::FAILED ||
+         state == job_pb::JobState::CANCELLED;
+}
+
+void Journal::SetState(JobState state) {
+  const absl::MutexLock lock(&mutex_);
+  if (IsFinal(state_.state()) || state == state_.state()) return;
+  state_.set_state(state);
+  *state_.mutable_timestamp() =
+      TimestampToProto(Timestamp::FromMillis(absl::ToUnixMillis(absl::Now())));
+  *entries_[end_++].mutable_state_response() = state_;
+}
+
+void Journal::Add(Author author, Importance importance, std::string_view text) {
+  job_pb::JobMessagesResponse entry = MakeMessage(importance, text);
+  const absl::MutexLock lock(&mutex_);
+  if (IsFinal(state_.state())) return;
+  entry.mutable_message_response()->set_message_id(std::to_string(end_));
+
+  Quota& quota = quotas_[author];
+  quota.positions.push_back(end_);
+  quota.bytes += BytesOf(entry);
+  entries_.emplace(end_++, std::move(entry));
+  while (quota.positions.size() > kMaxMessagesPerAuthor || quota.bytes > kMaxBytesPerAuthor) {
+    DropOldest(quota);
+  }
+}
+
+void Journal::DropOldest(Quota& quota) {
+  quota.bytes -= BytesOf(entries_.extract(quota.positions.front()).mapped());
+  quota.positions.pop_front();
+}
+
+job_pb::JobStateEvent Journal::state() const {
+  const absl::MutexLock lock(&mutex_);
+  return state_;
+}
+
+job_pb::JobStateEvent Journal::AwaitChange(JobState known, absl::Duration timeout) const {
+  const absl::MutexLock lock(&mutex_);
+  const auto has_changed = [&] { return state_.state() != known; };
+  mutex_.AwaitWithTimeout(absl::Condition(&has_changed), timeout);
+  return state_;
+}
+
+std::vector<job_pb::JobMessagesResponse> Journal::Read(Cursor& cursor,
+                                                       absl::Duration timeout) const {
+  const absl::MutexLock lock(&mutex_);
+  const auto has_news = [&] { return cursor.next < end_; };
+  mutex_.AwaitWithTimeout(absl::Condition(&has_news), timeout);
+
+  std::vector<job_pb::JobMessagesResponse> news;
+  for (auto entry = entries_.lower_bound(cursor.next); entry != entries_.end(); ++entry) {
+    news.push_back(entry->second);
+  }
+  if (const int64_t dropped = end_ - cursor.next - std::ssize(news); dropped > 0) {
+    news.insert(news.begin(), MakeMessage(job_pb::JobMessage::JOB_MESSAGE_BASIC,
+                                          Format("{} older messages were dropped.", dropped)));
+  }
+  cursor.next = end_;
+  return news;
+}
+
+}  // namespace joist::internal

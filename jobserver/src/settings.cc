@@ -1,0 +1,163 @@
+#include "settings.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
+
+#include "joist/model/byte_size.h"
+#include "joist/model/format.h"
+#include "joist/model/status.h"
+
+namespace joist::internal {
+namespace {
+
+using google::protobuf::Struct;
+using google::protobuf::Value;
+
+constexpr int kMaxParallelism = 4'096;
+constexpr uint64_t kMinMemoryBytes = uint64_t{64} << 10;
+
+// In the order of Optimization's values.
+constexpr std::array<const char*, 3> kOptimizerNames = {"off", "fusion", "full"};
+
+absl::Status BadValue(std::string_view name, std::string_view text, std::string_view expected) {
+  return absl::InvalidArgumentError(Format("--{} must be {}, not '{}'.", name, expected, text));
+}
+
+absl::Status SetEngine(const std::string& text, JobSettings& settings) {
+  if (text == "flink" || text == "spark") {
+    return absl::InvalidArgumentError(
+        Format("The {} engine is not available. Pass --engine local or direct.", text));
+  }
+  if (text != "local" && text != "direct") return BadValue("engine", text, "local or direct");
+  settings.is_direct = text == "direct";
+  return absl::OkStatus();
+}
+
+absl::Status SetOptimizer(const std::string& text, JobSettings& settings) {
+  const auto* const name = std::find(kOptimizerNames.begin(), kOptimizerNames.end(), text);
+  if (name == kOptimizerNames.end()) return BadValue("optimizer", text, "off, fusion or full");
+  settings.optimizer = static_cast<Optimization>(name - kOptimizerNames.begin());
+  return absl::OkStatus();
+}
+
+absl::Status SetParallelism(const std::string& text, JobSettings& settings) {
+  if (text == "-1") return absl::OkStatus();  // What Beam's SDKs send when the user gave none.
+  int parallelism = 0;
+  if (!absl::SimpleAtoi(text, &parallelism) || parallelism < 1 || parallelism > kMaxParallelism) {
+    return BadValue("parallelism", text, Format("a whole number from 1 to {}", kMaxParallelism));
+  }
+  settings.parallelism = parallelism;
+  return absl::OkStatus();
+}
+
+absl::Status SetMemory(const std::string& text, JobSettings& settings) {
+  JOIST_ASSIGN_OR_RETURN(settings.memory_bytes, ParseMemory(text));
+  return absl::OkStatus();
+}
+
+absl::Status SetRebalance(const std::string& text, JobSettings& settings) {
+  if (absl::SimpleAtob(text, &settings.rebalance)) return absl::OkStatus();
+  return BadValue("rebalance", text, "true or false");
+}
+
+absl::Status SetDirectSeed(const std::string& text, JobSettings& settings) {
+  uint64_t seed = 0;
+  if (!absl::SimpleAtoi(text, &seed)) {
+    return BadValue("direct_seed", text, "a whole number that is not negative");
+  }
+  settings.direct_seed = seed;
+  return absl::OkStatus();
+}
+
+struct Option {
+  const char* name;
+  absl::Status (*set)(const std::string& text, JobSettings& settings);
+  const char* description;
+};
+
+constexpr std::array<Option, 6> kOptions = {{
+    {"engine", SetEngine, "local, or direct to test a pipeline in a random order with retries."},
+    {"optimizer", SetOptimizer, "off, fusion or full."},
+    {"parallelism", SetParallelism, "The most bundles of this job that run at once."},
+    {"memory", SetMemory, "The job's share of the server's memory, such as 512MiB."},
+    {"rebalance", SetRebalance, "Whether idle workers take work from busy ones: true or false."},
+    {"direct_seed", SetDirectSeed, "Repeats a run of the direct engine."},
+}};
+
+std::string KeyOf(std::string_view name) { return Format("beam:option:{}:v1", name); }
+
+// The null value if there is no such field.
+const Value& Field(const Struct& fields, const std::string& key) {
+  const auto field = fields.fields().find(key);
+  return field == fields.fields().end() ? Value::default_instance() : field->second;
+}
+
+const Value& FindOption(const Struct& options, const std::string& name) {
+  const Struct& go_flags =
+      Field(Field(options, KeyOf("go_options")).struct_value(), "options").struct_value();
+  const std::string dashed = absl::StrReplaceAll(name, {{"_", "-"}});
+  for (const Value* const value :
+       {&Field(options, KeyOf(name)), &Field(options, KeyOf(dashed)), &Field(go_flags, name)}) {
+    if (value->kind_case() != Value::KIND_NOT_SET && !value->has_null_value()) return *value;
+  }
+  return Value::default_instance();
+}
+
+absl::StatusOr<std::string> TextOf(const std::string& name, const Value& value) {
+  if (value.has_bool_value()) return value.bool_value() ? "true" : "false";
+  if (value.has_number_value()) return Format("{}", value.number_value());
+  if (!value.has_list_value() && !value.has_struct_value()) return value.string_value();
+  return absl::InvalidArgumentError(Format("--{} takes a single value.", name));
+}
+
+}  // namespace
+
+absl::Status ApplyOption(const std::string& name, const std::string& text, JobSettings& settings) {
+  for (const Option& option : kOptions) {
+    if (option.name == name) return text.empty() ? absl::OkStatus() : option.set(text, settings);
+  }
+  return absl::InvalidArgumentError(Format("The server has no option --{}.", name));
+}
+
+absl::StatusOr<JobSettings> ReadSettings(const Struct& options, const JobSettings& defaults) {
+  JobSettings settings = defaults;
+  for (const Option& option : kOptions) {
+    JOIST_ASSIGN_OR_RETURN(const std::string text,
+                           TextOf(option.name, FindOption(options, option.name)));
+    JOIST_RETURN_IF_ERROR(ApplyOption(option.name, text, settings));
+  }
+  return settings;
+}
+
+Struct WithSettings(Struct options, const JobSettings& settings) {
+  auto& fields = *options.mutable_fields();
+  fields[KeyOf("engine")].set_string_value(settings.is_direct ? "direct" : "local");
+  fields[KeyOf("optimizer")].set_string_value(
+      kOptimizerNames.at(static_cast<size_t>(settings.optimization())));
+  return options;
+}
+
+job_pb::DescribePipelineOptionsResponse DescribeOptions() {
+  job_pb::DescribePipelineOptionsResponse response;
+  for (const Option& option : kOptions) {
+    job_pb::PipelineOptionDescriptor& descriptor = *response.add_options();
+    descriptor.set_name(option.name);
+    // Python would make a BOOLEAN a flag that takes no value, and always send it.
+    descriptor.set_type(job_pb::PipelineOptionType::STRING);
+    descriptor.set_description(option.description);
+    descriptor.set_group("Joist");
+  }
+  return response;
+}
+
+absl::StatusOr<uint64_t> ParseMemory(const std::string& text) {
+  const absl::StatusOr<uint64_t> bytes = ParseByteSize(text);
+  if (bytes.ok() && *bytes >= kMinMemoryBytes) return *bytes;
+  return BadValue("memory", text, "a size of at least 64KiB, such as 512MiB");
+}
+
+}  // namespace joist::internal

@@ -1,0 +1,45 @@
+// The pipeline options that the server itself reads.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <absl/status/statusor.h>
+#include <google/protobuf/struct.pb.h>
+
+#include "beam/job_api.pb.h"
+#include "joist/model/protos.h"
+#include "joist/plan/planner.h"
+
+namespace joist::internal {
+
+struct JobSettings {
+  // The direct engine runs every transform as a stage of its own.
+  Optimization optimization() const { return is_direct ? Optimization::kOff : optimizer; }
+
+  bool is_direct = false;
+  Optimization optimizer = Optimization::kFull;
+  std::optional<int> parallelism;
+  std::optional<uint64_t> memory_bytes;
+  bool rebalance = true;
+  std::optional<uint64_t> direct_seed;
+};
+
+// Sets one option from its text. An empty text changes nothing.
+absl::Status ApplyOption(const std::string& name, const std::string& text, JobSettings& settings);
+
+// `defaults`, overridden by a job's options. Options that are not the server's are ignored.
+absl::StatusOr<JobSettings> ReadSettings(const google::protobuf::Struct& options,
+                                         const JobSettings& defaults);
+
+// A job's options, with the engine and the optimizer that `settings` put into effect.
+google::protobuf::Struct WithSettings(google::protobuf::Struct options,
+                                      const JobSettings& settings);
+
+job_pb::DescribePipelineOptionsResponse DescribeOptions();
+
+// Reads the value of --memory.
+absl::StatusOr<uint64_t> ParseMemory(const std::string& text);
+
+}  // namespace joist::internal

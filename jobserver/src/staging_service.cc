@@ -1,0 +1,161 @@
+#include "staging_service.h"
+
+#include <cerrno>
+#include <fstream>
+#include <map>
+#include <system_error>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+
+#include "beam/artifact_api.grpc.pb.h"
+#include "joist/model/format.h"
+#include "joist/model/rpc.h"
+#include "joist/model/status.h"
+#include "joist/model/urns.h"
+
+namespace joist::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+using pipeline_pb::ArtifactInformation;
+using StagingStream =
+    grpc::ServerReaderWriter<job_pb::ArtifactRequestWrapper, job_pb::ArtifactResponseWrapper>;
+
+constexpr size_t kMaxNameLength = 100;
+
+// Empty for an artifact that is not a file.
+pipeline_pb::ArtifactFilePayload FileOf(const ArtifactInformation& artifact) {
+  pipeline_pb::ArtifactFilePayload file;
+  if (artifact.type_urn() != urn::kFileArtifact) return file;
+  if (!file.ParseFromString(artifact.type_payload())) file.Clear();
+  return file;
+}
+
+// One harmless path component that resembles the client's name for the file.
+std::string SafeName(const std::string& client_path) {
+  std::string name = fs::path(client_path).filename().string().substr(0, kMaxNameLength);
+  for (char& c : name) {
+    if (!absl::ascii_isalnum(c) && c != '.' && c != '-') c = '_';
+  }
+  return name.find_first_not_of('.') == std::string::npos ? "artifact" : name;
+}
+
+absl::Status CannotWrite(const fs::path& path, const std::error_code& error) {
+  return absl::ResourceExhaustedError(
+      Format("Cannot write the staged file {}: {}.", path.string(), error.message()));
+}
+
+// One client's staging call. Its replies name no request, so only one is open at a time.
+class Stager {
+ public:
+  Stager(StagingStream& stream, fs::path directory)
+      : stream_(stream), directory_(std::move(directory)) {}
+
+  // Replaces the environment's dependencies with copies on this machine.
+  absl::Status Stage(pipeline_pb::Environment& environment) {
+    if (environment.dependencies().empty()) return absl::OkStatus();
+    JOIST_RETURN_IF_ERROR(Resolve(environment));
+    for (ArtifactInformation& artifact : *environment.mutable_dependencies()) {
+      JOIST_ASSIGN_OR_RETURN(const fs::path copy, CopyOf(artifact));
+      if (artifact.role_urn() == urn::kWorkerBinaryRole) {
+        std::error_code error;
+        fs::permissions(copy, fs::perms::owner_exec, fs::perm_options::add, error);
+        if (error) return CannotWrite(copy, error);
+      }
+      pipeline_pb::ArtifactFilePayload file = FileOf(artifact);
+      file.set_path(copy.string());
+      artifact.set_type_urn(urn::kFileArtifact);
+      artifact.set_type_payload(file.SerializeAsString());
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Resolve(pipeline_pb::Environment& environment) {
+    job_pb::ArtifactRequestWrapper request;
+    *request.mutable_resolve_artifact()->mutable_artifacts() = environment.dependencies();
+    job_pb::ArtifactResponseWrapper reply;
+    if (!stream_.Write(request) || !stream_.Read(&reply) ||
+        !reply.has_resolve_artifact_response()) {
+      return absl::AbortedError("The client did not resolve the pipeline's dependencies.");
+    }
+    *environment.mutable_dependencies() = reply.resolve_artifact_response().replacements();
+    return absl::OkStatus();
+  }
+
+  // Environments often share their dependencies, which are then fetched once.
+  absl::StatusOr<fs::path> CopyOf(const ArtifactInformation& artifact) {
+    const Source source(artifact.type_urn(), artifact.type_payload());
+    if (const auto copy = copies_.find(source); copy != copies_.end()) return copy->second;
+
+    const fs::path folder = directory_ / std::to_string(copies_.size());
+    const fs::path copy = folder / SafeName(FileOf(artifact).path());
+    std::error_code error;
+    if (!fs::create_directory(folder, error)) return CannotWrite(copy, error);
+    JOIST_RETURN_IF_ERROR(Download(artifact, copy));
+    copies_.emplace(source, copy);
+    return copy;
+  }
+
+  absl::Status Download(const ArtifactInformation& artifact, const fs::path& path) {
+    job_pb::ArtifactRequestWrapper request;
+    *request.mutable_get_artifact()->mutable_artifact() = artifact;
+    stream_.Write(request);  // If this fails, so does the first read.
+
+    std::ofstream file(path, std::ios::binary);
+    job_pb::ArtifactResponseWrapper reply;
+    while (file && !reply.is_last()) {
+      if (!stream_.Read(&reply) || reply.has_resolve_artifact_response()) {
+        return absl::AbortedError(
+            Format("The client did not send all of '{}'.", path.filename().string()));
+      }
+      file << reply.get_artifact_response().data();
+    }
+    if (file) file.close();
+    return file ? absl::OkStatus() : CannotWrite(path, {errno, std::generic_category()});
+  }
+
+  using Source = std::pair<std::string, std::string>;  // An artifact's type and its payload.
+
+  StagingStream& stream_;
+  const fs::path directory_;
+  std::map<Source, fs::path> copies_;
+};
+
+class StagingService final : public job_pb::ArtifactStagingService::Service {
+ public:
+  explicit StagingService(JobTable& jobs) : jobs_(jobs) {}
+
+  grpc::Status ReverseArtifactRetrievalService(grpc::ServerContext* /*context*/,
+                                               StagingStream* stream) override {
+    return ToGrpcStatus(Serve(*stream));
+  }
+
+ private:
+  absl::Status Serve(StagingStream& stream) {
+    job_pb::ArtifactResponseWrapper first;
+    if (!stream.Read(&first)) return absl::InvalidArgumentError("The client sent no token.");
+    JOIST_ASSIGN_OR_RETURN(Submission submission, jobs_.TakePrepared(first.staging_token()));
+    if (submission.needs_staging) {
+      Stager stager(stream, submission.directory->staged());
+      for (auto& [id, environment] : submission.environments) {
+        JOIST_RETURN_IF_ERROR(stager.Stage(environment));
+      }
+      submission.needs_staging = false;
+    }
+    jobs_.PutPrepared(first.staging_token(), std::move(submission));
+    return absl::OkStatus();
+  }
+
+  JobTable& jobs_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeStagingService(JobTable& jobs) {
+  return std::make_unique<StagingService>(jobs);
+}
+
+}  // namespace joist::internal

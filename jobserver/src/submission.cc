@@ -1,0 +1,56 @@
+#include "submission.h"
+
+#include <utility>
+
+#include "beam/fn_api.pb.h"
+#include "joist/fnapi/environment.h"
+#include "joist/model/status.h"
+#include "joist/plan/planner.h"
+
+namespace joist::internal {
+namespace {
+
+void AddNames(const google::protobuf::Map<std::string, pipeline_pb::PTransform>& transforms,
+              std::map<std::string, std::string>& names) {
+  for (const auto& [id, transform] : transforms) {
+    if (!transform.unique_name().empty()) names.emplace(id, transform.unique_name());
+  }
+}
+
+// The plan has transforms that the pipeline lacks, such as the steps of a lifted combiner.
+std::map<std::string, std::string> TransformNames(const pipeline_pb::Pipeline& pipeline,
+                                                  const Plan& plan) {
+  std::map<std::string, std::string> names;
+  AddNames(pipeline.components().transforms(), names);
+  for (const Stage& stage : plan.stages) {
+    fn_pb::ProcessBundleDescriptor descriptor;
+    if (stage.program && descriptor.ParseFromString(stage.program->descriptor)) {
+      AddNames(descriptor.transforms(), names);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+absl::StatusOr<Submission> AcceptSubmission(const job_pb::PrepareJobRequest& request,
+                                            const JobSettings& defaults,
+                                            const std::filesystem::path& temp_directory) {
+  if (!request.has_pipeline()) return absl::InvalidArgumentError("The request has no pipeline.");
+  Submission submission{.name = request.job_name(),
+                        .pipeline = request.pipeline().SerializeAsString(),
+                        .options = request.pipeline_options()};
+  JOIST_ASSIGN_OR_RETURN(submission.settings, ReadSettings(submission.options, defaults));
+  JOIST_ASSIGN_OR_RETURN(submission.plan,
+                         MakePlan(request.pipeline(), submission.settings.optimization()));
+  submission.transform_names = TransformNames(request.pipeline(), submission.plan);
+  for (const auto& [id, serialized] : submission.plan.environments) {
+    JOIST_ASSIGN_OR_RETURN(pipeline_pb::Environment environment, ChooseEnvironment(serialized));
+    if (!environment.dependencies().empty()) submission.needs_staging = true;
+    submission.environments.emplace(id, std::move(environment));
+  }
+  JOIST_ASSIGN_OR_RETURN(submission.directory, JobDirectory::Create(temp_directory));
+  return submission;
+}
+
+}  // namespace joist::internal
