@@ -170,6 +170,7 @@ TEST_CASE("a source that never pauses is checkpointed, even with rebalancing off
 TEST_CASE("a fast source does not outrun a slow stage") {
   SimulatedEngine engine(1, {.workers = 2, .memory_bytes = 64 << 10});
   SimulatedJob& job = engine.NewJob(UnboundedPlan(), {{std::string(1000, 'a'), kEndless}});
+  job.plan.stages[2].kind = Kind::kStateful;  // With one key it leaves a slot to the source.
   job.options.rebalance = false;
   job.sdk.time_per_word = 100ms;
   job.sdk.time_per_drop = 1s;
