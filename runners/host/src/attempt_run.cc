@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "joist/model/format.h"
+#include "joist/model/status.h"
+#include "prepared_input.h"
 
 namespace joist::internal {
 namespace {
@@ -35,28 +37,29 @@ bool IsRetriable(const absl::Status& error) {
   return absl::IsAborted(error) || absl::IsUnavailable(error) || absl::IsCancelled(error);
 }
 
-AttemptRun::AttemptRun(EventLoop& loop, WorkerPool& workers, const Stage& stage, Bundle& bundle,
+AttemptRun::AttemptRun(const BundleResources& resources, const Stage& stage, Bundle& bundle,
                        const BundleListener& listener, EndCallback on_end)
-    : loop_(loop),
+    : loop_(resources.loop),
+      blocks_(resources.blocks),
       stage_(stage),
       bundle_(bundle),
       listener_(listener),
       on_end_(std::move(on_end)),
-      lease_(workers),
-      tick_(loop),
-      split_wait_(loop),
+      lease_(resources.workers),
+      tick_(loop_),
+      split_wait_(loop_),
       split_delay_(kFirstSplitDelay) {
   for (const std::string& environment_id : EnvironmentsOf(stage, bundle)) {
     ++outstanding_;
-    workers.Acquire(environment_id,
-                    [this, environment_id](absl::StatusOr<std::unique_ptr<Worker>> worker) {
-                      if (worker.ok()) {
-                        lease_.Add(environment_id, *std::move(worker));
-                      } else {
-                        error_.Update(worker.status());
-                      }
-                      if (--outstanding_ == 0) Begin();
-                    });
+    resources.workers.Acquire(
+        environment_id, [this, environment_id](absl::StatusOr<std::unique_ptr<Worker>> worker) {
+          if (worker.ok()) {
+            lease_.Add(environment_id, *std::move(worker));
+          } else {
+            error_.Update(worker.status());
+          }
+          if (--outstanding_ == 0) Begin();
+        });
   }
   if (outstanding_ == 0) loop_.Post([this] { Begin(); });
 }
@@ -70,23 +73,31 @@ void AttemptRun::Begin() {
   }
   if (error_.ok() && bundle_.runs_program() && stage_.program) {
     attempt_ = lease_.NewAttempt(*stage_.program);
-    RunProgram();
+    StartProgram();
   } else {
     Settle();
   }
 }
 
-void AttemptRun::RunProgram() {
+void AttemptRun::StartProgram() {
   is_running_ = true;
   tick_.Start(kTickPeriod, [this] { Tick(); });
   WaitBeforeSplitting();
   loop_.Offload(
       [this] {
-        absl::StatusOr<BundleResult> result = attempt_->Run(*transaction_);
+        absl::StatusOr<BundleResult> result = RunProgram();
         MetricSet metrics = result.ok() ? result->metrics : attempt_->Metrics();
         return std::pair(std::move(result), std::move(metrics));
       },
       [this](auto ended) { OnProgramEnded(std::move(ended.first), std::move(ended.second)); });
+}
+
+// Runs outside the loop.
+absl::StatusOr<BundleResult> AttemptRun::RunProgram() {
+  if (!stage_.merge_windows) return lease_.Run(*attempt_, *transaction_);
+  PreparedInput input(*transaction_);
+  JOIST_RETURN_IF_ERROR(input.Prepare(blocks_));
+  return lease_.Run(*attempt_, input);
 }
 
 void AttemptRun::OnProgramEnded(absl::StatusOr<BundleResult> result, MetricSet metrics) {

@@ -21,7 +21,7 @@ class AttemptRun {
   using EndCallback = std::function<void(absl::StatusOr<CommitRecord>)>;
 
   // Starts at once. Calls `on_end`, which may destroy it, when nothing is outstanding.
-  AttemptRun(EventLoop& loop, WorkerPool& workers, const Stage& stage, Bundle& bundle,
+  AttemptRun(const BundleResources& resources, const Stage& stage, Bundle& bundle,
              const BundleListener& listener, EndCallback on_end);
 
   void Cancel() { Fail(absl::CancelledError("the attempt was cancelled")); }
@@ -46,7 +46,8 @@ class AttemptRun {
   };
 
   void Begin();
-  void RunProgram();
+  void StartProgram();
+  absl::StatusOr<BundleResult> RunProgram();
   void OnProgramEnded(absl::StatusOr<BundleResult> result, MetricSet metrics);
   void Tick();
   bool can_split() const;
@@ -58,6 +59,7 @@ class AttemptRun {
   void End(absl::StatusOr<CommitRecord> record);
 
   EventLoop& loop_;
+  BlockStore& blocks_;
   const Stage& stage_;
   Bundle& bundle_;
   const BundleListener& listener_;

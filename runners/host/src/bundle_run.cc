@@ -22,14 +22,13 @@ absl::Status Cancelled() { return absl::CancelledError("the bundle was cancelled
 
 }  // namespace
 
-BundleRun::BundleRun(EventLoop& loop, WorkerPool& workers, const Stage& stage,
+BundleRun::BundleRun(const BundleResources& resources, const Stage& stage,
                      std::shared_ptr<Bundle> bundle, BundleListener listener)
-    : loop_(loop),
-      workers_(workers),
+    : resources_(resources),
       stage_(stage),
       bundle_(std::move(bundle)),
       listener_(std::move(listener)),
-      back_off_(loop) {
+      back_off_(resources.loop) {
   StartAttempt();
 }
 
@@ -55,7 +54,7 @@ void BundleRun::StartAttempt() {
     End(Cancelled());
     return;
   }
-  attempt_ = std::make_unique<AttemptRun>(loop_, workers_, stage_, *bundle_, listener_,
+  attempt_ = std::make_unique<AttemptRun>(resources_, stage_, *bundle_, listener_,
                                           [this](absl::StatusOr<CommitRecord> record) {
                                             if (record.ok()) {
                                               OnSuccess(*std::move(record));
@@ -99,7 +98,7 @@ void BundleRun::OnFailure(const absl::Status& error) {
 
 // Finalizing lets a source forget its input, so it has to follow the commit.
 void BundleRun::Finalize() {
-  loop_.Offload(
+  resources_.loop.Offload(
       [this] { return attempt_->Finalize(); },
       [this](const absl::Status& status) {
         if (!status.ok() && !is_cancelled_) {
@@ -113,7 +112,7 @@ void BundleRun::Finalize() {
 void BundleRun::End(absl::Status outcome) {
   back_off_.Stop();
   attempt_.reset();
-  loop_.Post(
+  resources_.loop.Post(
       [on_end = std::move(listener_.on_end), outcome = std::move(outcome)] { on_end(outcome); });
 }
 

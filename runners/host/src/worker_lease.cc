@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "joist/model/check.h"
+#include "joist/model/status.h"
 
 namespace joist::internal {
 namespace {
@@ -60,26 +61,30 @@ std::unique_ptr<Attempt> WorkerLease::NewAttempt(const SdkProgram& program) {
   return worker->second->NewAttempt(program);
 }
 
-absl::StatusOr<std::string> WorkerLease::Call(const SdkProgram& program, std::string values) {
-  CallIo io(std::move(values));
-  const std::unique_ptr<Attempt> call = NewAttempt(program);
+absl::StatusOr<BundleResult> WorkerLease::Run(Attempt& attempt, BundleIo& io) {
   {
     const std::lock_guard lock(mutex_);
     if (is_spoiled_) return absl::CancelledError("the attempt has ended");
-    running_call_ = call.get();
+    JOIST_CHECK(running_ == nullptr, "a bundle called the SDK while its program was running");
+    running_ = &attempt;
   }
-  const absl::Status status = call->Run(io).status();
+  absl::StatusOr<BundleResult> result = attempt.Run(io);
 
   const std::lock_guard lock(mutex_);
-  running_call_ = nullptr;
-  if (!status.ok()) return status;
+  running_ = nullptr;
+  return result;
+}
+
+absl::StatusOr<std::string> WorkerLease::Call(const SdkProgram& program, std::string values) {
+  CallIo io(std::move(values));
+  JOIST_RETURN_IF_ERROR(Run(*NewAttempt(program), io).status());
   return io.TakeOutput();
 }
 
 void WorkerLease::Spoil() {
   const std::lock_guard lock(mutex_);
   is_spoiled_ = true;
-  if (running_call_ != nullptr) running_call_->Cancel();
+  if (running_ != nullptr) running_->Cancel();
 }
 
 }  // namespace joist::internal

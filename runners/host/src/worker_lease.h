@@ -14,9 +14,8 @@
 
 namespace joist::internal {
 
-// One worker of each environment that the attempt may need. The plan's small programs run on these
-// same workers while the stage's own program waits for them, so no attempt ever waits for a second
-// worker. Call() is for the attempt's threads, and the rest for the loop.
+// One worker of each environment that the attempt may need. The stage's program and the plan's
+// small ones take turns on them. Run() and Call() block, and the rest is for the loop.
 class WorkerLease final : public SdkCaller {
  public:
   explicit WorkerLease(WorkerPool& pool) : pool_(pool) {}
@@ -27,9 +26,10 @@ class WorkerLease final : public SdkCaller {
   void Add(const std::string& environment_id, std::unique_ptr<Worker> worker);
   std::unique_ptr<Attempt> NewAttempt(const SdkProgram& program);
 
+  absl::StatusOr<BundleResult> Run(Attempt& attempt, BundleIo& io);
   absl::StatusOr<std::string> Call(const SdkProgram& program, std::string values) override;
 
-  // Ends any call, refuses later ones, and has the workers replaced.
+  // Ends any run, refuses later ones, and has the workers replaced.
   void Spoil();
 
  private:
@@ -37,8 +37,8 @@ class WorkerLease final : public SdkCaller {
   std::map<std::string, std::unique_ptr<Worker>> workers_;  // Complete before the first call.
 
   std::mutex mutex_;
-  Attempt* running_call_ = nullptr;  // Guarded by mutex_.
-  bool is_spoiled_ = false;          // Guarded by mutex_.
+  Attempt* running_ = nullptr;  // Guarded by mutex_.
+  bool is_spoiled_ = false;     // Guarded by mutex_.
 };
 
 }  // namespace joist::internal

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "catch.h"
+#include "joist/host/spilling_store.h"
 #include "joist/model/status.h"
+#include "joist/simulation/simulated_disk.h"
 #include "joist/simulation/simulated_workers.h"
 
 namespace joist::internal {
@@ -88,13 +90,14 @@ class FakeTransaction final : public Transaction {
   FakeTransaction(World& world, SdkCaller& sdk) : world_(world), sdk_(sdk) {}
 
   absl::StatusOr<std::optional<InputChunk>> NextInput() override {
-    if (world_.program_to_call != nullptr) {
-      JOIST_ASSIGN_OR_RETURN(std::string answer, sdk_.Call(*world_.program_to_call, "windows"));
-      world_.log.push_back(std::move(answer));
-    }
-    return std::nullopt;
+    if (world_.program_to_call == nullptr || std::exchange(has_called_, true)) return std::nullopt;
+    JOIST_ASSIGN_OR_RETURN(std::string answer, sdk_.Call(*world_.program_to_call, "windows"));
+    return InputChunk{.bytes = std::move(answer)};
   }
-  absl::Status OnOutput(size_t, std::string_view) override { return absl::OkStatus(); }
+  absl::Status OnOutput(size_t, std::string_view values) override {
+    world_.log.push_back("output " + std::string(values));
+    return absl::OkStatus();
+  }
   absl::Status OnTimers(size_t, std::string_view) override { return absl::OkStatus(); }
   absl::StatusOr<StatePage> OnState(const StateRequest&) override { return StatePage{}; }
   std::optional<int64_t> SplittableCount() const override { return 10; }
@@ -108,6 +111,7 @@ class FakeTransaction final : public Transaction {
  private:
   World& world_;
   SdkCaller& sdk_;
+  bool has_called_ = false;
 };
 
 class FakeBundle final : public Bundle {
@@ -145,7 +149,7 @@ struct OneBundle : World {
       };
     };
     run = std::make_unique<BundleRun>(
-        loop, pool, stage, std::make_shared<FakeBundle>(*this),
+        BundleResources{loop, pool, blocks}, stage, std::make_shared<FakeBundle>(*this),
         BundleListener{
             .commit_split = logging("commit split"),
             .commit = logging("commit"),
@@ -176,6 +180,10 @@ struct OneBundle : World {
 
   const Timestamp start = simulation.Now();
   EventLoop loop{simulation, simulation};
+  SimulatedDisk disk;
+  MemoryBudget budget{0, 1};
+  MemoryAccount account{budget, std::nullopt, 1};
+  SpillingStore blocks{account, disk, "/scratch"};
   SimulatedWorkers workers;
   WorkerPool pool{loop, workers.MakeFactory(simulation), 1};
   Stage stage{.transform_names = {"Parse", "Score"},
@@ -265,13 +273,14 @@ TEST_CASE_METHOD(OneBundle, "cancelling ends a run at once") {
   CHECK(elapsed() == 50ms);
 }
 
-TEST_CASE_METHOD(OneBundle, "a window function runs even when the job may have just one worker") {
+TEST_CASE_METHOD(OneBundle,
+                 "a window function runs before the program that reads its results starts") {
   const std::string environment = GENERATE("env", "another");
   program_to_call =
       &stage.merge_windows.emplace(SdkProgram{.id = "merge", .environment_id = environment});
 
   CHECK(RunToEnd().ok());
-  CHECK(log == Log{"run main", "run merge", "windows echoed", "commit"});
+  CHECK(log == Log{"run merge", "run main", "output windows echoed echoed", "commit"});
 }
 
 TEST_CASE_METHOD(OneBundle, "a long attempt reports its progress") {

@@ -56,8 +56,9 @@ void Job::StartBundle() {
     End(bundle.status());
   } else if (*bundle != nullptr) {
     const RunId run = ++last_run_;
-    runs_[run] = std::make_unique<BundleRun>(context_.loop, workers_, plan_->stages[stage],
-                                             *std::move(bundle), ListenTo(stage, run));
+    runs_[run] =
+        std::make_unique<BundleRun>(BundleResources{context_.loop, workers_, blocks_},
+                                    plan_->stages[stage], *std::move(bundle), ListenTo(stage, run));
   }
 }
 

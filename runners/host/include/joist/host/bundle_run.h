@@ -11,12 +11,20 @@
 #include "joist/host/worker_pool.h"
 #include "joist/model/metrics.h"
 #include "joist/plan/plan.h"
+#include "joist/stage/block.h"
 #include "joist/stage/commit_record.h"
 #include "joist/stage/transaction.h"
 
 namespace joist::internal {
 
 class AttemptRun;
+
+// What one job's bundles run on.
+struct BundleResources {
+  EventLoop& loop;
+  WorkerPool& workers;
+  BlockStore& blocks;
+};
 
 // Called inside the loop. All must be set. Any may cancel the run.
 struct BundleListener {
@@ -48,8 +56,8 @@ class BundleRun {
   static constexpr Duration kFirstBackOff{100};
 
   // Starts at once, and must live until on_end.
-  BundleRun(EventLoop& loop, WorkerPool& workers, const Stage& stage,
-            std::shared_ptr<Bundle> bundle, BundleListener listener);
+  BundleRun(const BundleResources& resources, const Stage& stage, std::shared_ptr<Bundle> bundle,
+            BundleListener listener);
   ~BundleRun();
 
   // A run that waits for a worker ends once the pool has answered, as closing it does.
@@ -69,8 +77,7 @@ class BundleRun {
   void Finalize();
   void End(absl::Status outcome);
 
-  EventLoop& loop_;
-  WorkerPool& workers_;
+  const BundleResources resources_;
   const Stage& stage_;
   const std::shared_ptr<Bundle> bundle_;
   BundleListener listener_;
