@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "joist/pcollection.h"
+#include "joist/transforms/combine.h"
+#include "joist/transforms/pardo.h"
+
+namespace joist {
+namespace internal {
+
+// A value that says only that its key occurred.
+struct Occurrence {};
+
+template <typename T>
+struct CountCombiner {
+  int64_t CreateAccumulator() const { return 0; }
+  void AddInput(int64_t& count, const T& /*input*/) const { ++count; }
+  void MergeAccumulators(int64_t& count, int64_t other) const { count += other; }
+  int64_t ExtractOutput(int64_t count) const { return count; }
+};
+
+template <typename T>
+struct AsKey {
+  using Key = std::conditional_t<std::is_same_v<T, std::string>, std::string_view, T>;
+
+  std::pair<Key, Occurrence> operator()(const Key& element) const { return {element, {}}; }
+};
+
+}  // namespace internal
+
+// How often each element occurs: from PCollection<T> to PTable<T, int64_t>.
+class Count : public internal::BuiltIn {
+ public:
+  Count() : BuiltIn("Count") {}
+
+  template <typename T>
+  PTable<T, int64_t> Expand(const PCollection<T>& input) const {
+    return input | Named("AsKeys", Map(internal::AsKey<T>())) |
+           CombinePerKey(internal::CountCombiner<internal::Occurrence>());
+  }
+};
+
+}  // namespace joist

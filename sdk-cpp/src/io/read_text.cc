@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "io/line_reader.h"
+#include "joist/io/file_system.h"
+#include "joist/io/text.h"
+#include "joist/model/format.h"
+#include "joist/transforms/create.h"
+#include "joist/transforms/pardo.h"
+
+namespace joist {
+namespace internal {
+namespace {
+
+using namespace std::string_view_literals;  // NOLINT(google-build-using-namespace)
+
+std::vector<FileInfo> MatchSome(const std::string& glob) {
+  std::vector<FileInfo> files = FileSystemFor(glob).Match(glob);
+  if (files.empty()) throw std::runtime_error(Format("no file matches '{}'", glob));
+  return files;
+}
+
+// Where the text starts: after any byte order mark. Throws for a file that would be misread.
+int64_t FindTextStart(InputFile& file, const std::string& path) {
+  std::array<char, 4> bytes{};
+  const std::string_view head(bytes.data(), file.ReadAt(0, bytes));
+  if (head.starts_with("\x1f\x8b") || head == "\x28\xb5\x2f\xfd" || head == "PK\x03\x04") {
+    throw std::runtime_error(Format("'{}' is compressed: unpack it first", path));
+  }
+  // Without its mark, UTF-16 shows in the zero beside each ASCII character.
+  const bool alternates_zeros = head.size() == 4 && (head[0] == 0) == (head[2] == 0) &&
+                                (head[1] == 0) == (head[3] == 0) &&
+                                (head[0] == 0) != (head[1] == 0);
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") || head == "\0\0\xfe\xff"sv ||
+      alternates_zeros) {
+    throw std::runtime_error(Format("'{}' is in UTF-16 or UTF-32: save it as UTF-8", path));
+  }
+  return head.starts_with("\xef\xbb\xbf") ? 3 : 0;
+}
+
+// Tries a few files, so that the usual mistakes are reported at once.
+void CheckReadable(const std::string& glob) {
+  constexpr size_t kFilesTried = 100;
+  const std::vector<FileInfo> files = MatchSome(glob);
+  for (size_t i = 0; i < std::min(files.size(), kFilesTried); ++i) {
+    FindTextStart(*FileSystemFor(glob).Open(files[i].path), files[i].path);
+  }
+}
+
+struct MatchFiles {
+  std::vector<FileInfo> operator()(const Bytes& /*impulse*/) const { return MatchSome(glob); }
+
+  std::string glob;
+};
+
+// A line belongs to the range that holds its first byte.
+struct ReadLines {
+  static OffsetRange InitialRestriction(const FileInfo& file) { return {0, file.size}; }
+
+  static std::vector<OffsetRange> Split(const FileInfo& file, const OffsetRange& range) {
+    constexpr int64_t kMiB = int64_t{1} << 20;
+    return range.SplitEvery(std::clamp(file.size / 16 + 1, kMiB, 32 * kMiB));
+  }
+
+  static void Process(const FileInfo& file, RestrictionTracker<OffsetRange>& tracker,
+                      Emitter<std::string>& emit) {
+    const OffsetRange range = tracker.restriction();
+    const std::unique_ptr<InputFile> input = FileSystemFor(file.path).Open(file.path);
+    const int64_t text_start = FindTextStart(*input, file.path);
+    // The byte before the range ends a line, or is inside one. Either way it is another's.
+    bool skips_line = range.begin > text_start;
+    LineReader lines(*input, skips_line ? range.begin - 1 : text_start);
+
+    while (lines.Refill()) {
+      if (skips_line) skips_line = !lines.Next();
+      if (!skips_line && !EmitBuffered(lines, tracker, Output<std::string>::Of(emit))) return;
+    }
+    if (lines.offset() < file.size) {
+      throw std::runtime_error(Format("'{}' became shorter while it was read", file.path));
+    }
+    tracker.TryClaim(lines.offset());
+  }
+
+  // Returns false at the end of the restriction.
+  static bool EmitBuffered(LineReader& lines, RestrictionTracker<OffsetRange>& tracker,
+                           Output<std::string>& output) {
+    output.Lend(lines.buffer());
+    bool is_claimed = true;
+    while (is_claimed) {
+      const int64_t offset = lines.offset();
+      const std::optional<std::string_view> line = lines.Next();
+      if (!line) break;
+      is_claimed = tracker.TryClaim(offset);
+      if (is_claimed) output(*line);
+    }
+    output.Flush();
+    return is_claimed;
+  }
+};
+
+}  // namespace
+}  // namespace internal
+
+ReadText ReadText::WithoutValidation() const {
+  ReadText copy = *this;
+  copy.validates_ = false;
+  return copy;
+}
+
+PCollection<std::string> ReadText::Expand(const PBegin& begin) const {
+  internal::Graph& graph = internal::Access::GraphOf(begin);
+  std::string glob = glob_;
+  try {
+    if (glob.empty()) throw std::invalid_argument("the path of its input is empty");
+    glob = FileSystemFor(glob).Resolve(glob);
+  } catch (const std::exception& error) {
+    graph.Refuse(error.what());
+  }
+  if (validates_) graph.AddCheck([glob] { internal::CheckReadable(glob); });
+  return begin | Impulse() | Named("Match", FlatMap(internal::MatchFiles{glob})) |
+         Named("Read", ParDo(internal::ReadLines()));
+}
+
+}  // namespace joist

@@ -1,0 +1,200 @@
+// Each attempt writes files of its own in a hidden directory. The names that committed attempts
+// emit reach one last step, which moves those files into place and removes the rest.
+
+#include <algorithm>
+#include <random>
+#include <stdexcept>
+
+#include "joist/io/file_system.h"
+#include "joist/io/text.h"
+#include "joist/model/format.h"
+#include "joist/transforms/create.h"
+#include "joist/transforms/group_by_key.h"
+#include "joist/transforms/pardo.h"
+
+namespace joist {
+namespace internal {
+namespace {
+
+constexpr int kMaxShards = 99'999;
+
+std::string RandomName() {
+  std::random_device random;
+  return Format("{:08x}{:08x}{:08x}", random(), random(), random());
+}
+
+std::string DirectoryOf(const std::string& path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+}
+
+class TemporaryShard {
+ public:
+  explicit TemporaryShard(const std::string& directory)
+      : path_(Format("{}/{}", directory, RandomName())),
+        file_(FileSystemFor(path_).Create(path_)) {}
+
+  void WriteLine(std::string_view line) {
+    buffer_.PutRaw(line);
+    buffer_.PutByte('\n');
+    if (buffer_.size() >= kBufferBytes) WriteBuffer();
+  }
+
+  // Returns the path of the complete file.
+  std::string Close() {
+    WriteBuffer();
+    file_->Close();
+    return path_;
+  }
+
+ private:
+  static constexpr size_t kBufferBytes = size_t{256} << 10;
+
+  void WriteBuffer() {
+    file_->Append(buffer_.view());
+    buffer_.Clear();
+  }
+
+  std::string path_;
+  std::unique_ptr<OutputFile> file_;
+  ByteWriter buffer_;
+};
+
+struct WriteBundle {
+  void Process(std::string_view line, Emitter<std::string>& /*paths*/) {
+    if (*shard == nullptr) *shard = std::make_unique<TemporaryShard>(directory);
+    (*shard)->WriteLine(line);
+  }
+
+  void FinishBundle(Emitter<std::string>& paths) {
+    if (*shard != nullptr) paths(std::exchange(*shard, nullptr)->Close());
+  }
+
+  std::string directory;
+  Transient<std::unique_ptr<TemporaryShard>> shard;
+};
+
+// Deals lines out in turn. The first line picks the start, so small bundles spread out too.
+struct AssignShard {
+  std::pair<int, std::string_view> operator()(std::string_view line) {
+    *turn = turn->value_or(std::hash<std::string_view>()(line)) + 1;
+    return {static_cast<int>(turn->value_or(0) % static_cast<size_t>(shards)), line};
+  }
+
+  int shards = 1;
+  Transient<std::optional<size_t>> turn;
+};
+
+struct WriteGroup {
+  std::string operator()(const std::pair<int, Iterable<std::string>>& group) const {
+    TemporaryShard shard(directory);
+    for (const std::string& line : group.second) shard.WriteLine(line);
+    return shard.Close();
+  }
+
+  std::string directory;
+};
+
+// Safe to retry from any point: each file always gets the same name.
+struct Publish {
+  void Process(const Bytes& /*impulse*/, const Iterable<std::string>& written,
+               Emitter<std::string>& names) const {
+    FileSystem& files = FileSystemFor(prefix);
+    std::vector<std::string> paths = written.ToVector();
+    std::sort(paths.begin(), paths.end());
+    while (std::cmp_less(paths.size(), min_shards))
+      paths.push_back(TemporaryShard(directory).Close());
+
+    std::vector<std::string> targets;
+    for (const std::string& path : paths) {
+      targets.push_back(
+          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), paths.size(), suffix));
+      const bool is_moved = !files.Exists(path) && files.Exists(targets.back());
+      if (!is_moved) files.Rename(path, targets.back());
+    }
+    // Shards that an earlier run numbered differently would be read along with ours.
+    for (const std::string& path : files.List(DirectoryOf(prefix))) {
+      const std::optional<size_t> total = ShardTotal(path);
+      if (total && *total != paths.size()) files.Remove(path);
+    }
+    files.Remove(directory);
+    for (const std::string& target : targets) names(target);
+  }
+
+  // The second number of a path that has the form of our shards.
+  std::optional<size_t> ShardTotal(std::string_view path) const {
+    constexpr std::string_view kForm = "-00000-of-00000";
+    const bool fits = path.size() == prefix.size() + kForm.size() + suffix.size() &&
+                      path.starts_with(prefix) && path.ends_with(suffix);
+    if (!fits) return std::nullopt;
+    const std::string_view numbers = path.substr(prefix.size(), kForm.size());
+    const auto has_form = [](char form, char c) {
+      return form == '0' ? c >= '0' && c <= '9' : c == form;
+    };
+    if (!std::equal(kForm.begin(), kForm.end(), numbers.begin(), has_form)) return std::nullopt;
+    return std::stoul(std::string(numbers.substr(numbers.rfind('-') + 1)));
+  }
+
+  std::string prefix;
+  std::string suffix;
+  std::string directory;
+  int min_shards = 1;
+};
+
+std::string ResolvePrefix(const std::string& prefix) {
+  if (prefix.empty() || prefix.ends_with('/')) {
+    throw std::invalid_argument(
+        Format("'{0}' does not end in the start of a file name: write, say, '{0}part'", prefix));
+  }
+  return FileSystemFor(prefix).Resolve(prefix);
+}
+
+}  // namespace
+}  // namespace internal
+
+WriteText WriteText::WithShards(int shards) const {
+  WriteText copy = *this;
+  copy.shards_ = shards;
+  return copy;
+}
+
+WriteText WriteText::WithSuffix(std::string suffix) const {
+  WriteText copy = *this;
+  copy.suffix_ = std::move(suffix);
+  return copy;
+}
+
+WriteText WriteText::WithoutValidation() const {
+  WriteText copy = *this;
+  copy.validates_ = false;
+  return copy;
+}
+
+PCollection<std::string> WriteText::Expand(const PCollection<std::string>& lines) const {
+  namespace urn = internal::urn;
+  internal::Graph& graph = internal::Access::GraphOf(lines);
+  std::string prefix = prefix_;
+  try {
+    prefix = internal::ResolvePrefix(prefix);
+  } catch (const std::exception& error) {
+    graph.Refuse(error.what());
+  }
+  if (shards_ && (*shards_ < 1 || *shards_ > internal::kMaxShards)) {
+    graph.Refuse(
+        internal::Format("WithShards takes 1 to {}, not {}", internal::kMaxShards, *shards_));
+  }
+  const std::string parent = internal::DirectoryOf(prefix);
+  if (validates_) graph.AddCheck([parent] { FileSystemFor(parent).CheckWritable(parent); });
+
+  const std::string directory = prefix.substr(0, prefix.rfind('/') + 1) +
+                                urn::kTemporaryDirectoryPrefix + internal::RandomName();
+  if (directory.starts_with('/')) graph.current().annotations[urn::kTemporaryDirectory] = directory;
+
+  const PCollection<std::string> written =
+      shards_ ? lines | Named("AssignShard", Map(internal::AssignShard{*shards_})) | GroupByKey() |
+                    Named("Write", Map(internal::WriteGroup{directory}))
+              : lines | Named("Write", ParDo(internal::WriteBundle{directory}));
+  const internal::Publish publish{prefix, suffix_, directory, shards_.value_or(1)};
+  return lines.pipeline() | Impulse() | Named("Publish", ParDo(publish, AsIterable(written)));
+}
+
+}  // namespace joist

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace joist::internal {
+
+// While it lives, the first SIGINT or SIGTERM calls `on_interrupt` on another thread, and a second
+// ends the process as usual. A signal that the program already handles or ignores is left alone.
+class InterruptWatch {
+ public:
+  explicit InterruptWatch(std::function<void()> on_interrupt);
+  ~InterruptWatch();
+
+ private:
+  struct Loop;
+
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace joist::internal

@@ -1,0 +1,176 @@
+#include "submit/job_client.h"
+
+#include <chrono>
+#include <cstdio>
+#include <fstream>
+
+#include "beam/artifact_api.grpc.pb.h"
+#include "beam/job_api.grpc.pb.h"
+#include "joist/model/format.h"
+#include "joist/model/proto_conversion.h"
+#include "joist/model/rpc.h"
+#include "joist/model/status.h"
+
+namespace joist::internal {
+namespace {
+
+using StagingStream =
+    grpc::ClientReaderWriter<job_pb::ArtifactResponseWrapper, job_pb::ArtifactRequestWrapper>;
+
+constexpr std::chrono::seconds kCallTimeout{60};
+constexpr std::chrono::minutes kStagingTimeout{10};
+constexpr size_t kArtifactChunkBytes = size_t{1} << 20;
+
+// The server's own refusals need no more words.
+absl::Status Explain(const grpc::Status& status, const std::string& endpoint) {
+  if (status.error_code() == grpc::StatusCode::UNAVAILABLE ||
+      status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) {
+    return absl::UnavailableError(
+        Format("cannot reach the job server at {} ({}). Start one with `joist serve`, or leave out "
+               "--job_endpoint to run in this process",
+               endpoint, status.error_message()));
+  }
+  if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED && status.error_message().empty()) {
+    return absl::UnimplementedError(Format("{} is not a Beam job server", endpoint));
+  }
+  return FromGrpcStatus(status);
+}
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
+                              const std::string& endpoint,
+                              grpc::Status (job_pb::JobService::Stub::*method)(grpc::ClientContext*,
+                                                                               const Request&,
+                                                                               Response*),
+                              const Request& request) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
+  job_pb::JobService::Stub stub(channel);
+  Response response;
+  JOIST_RETURN_IF_ERROR(Explain((stub.*method)(&context, request, &response), endpoint));
+  return response;
+}
+
+// The program is the only artifact, so no path that a server names is ever opened.
+absl::Status SendProgram(StagingStream& stream) {
+  std::ifstream program(kOwnProgram, std::ios::binary);
+  job_pb::ArtifactResponseWrapper reply;
+  while (!reply.is_last()) {
+    std::string& chunk = *reply.mutable_get_artifact_response()->mutable_data();
+    chunk.resize(kArtifactChunkBytes);
+    program.read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
+    if (!program && !program.eof()) {
+      return absl::FailedPreconditionError("cannot read this program's own file, to stage it");
+    }
+    chunk.resize(static_cast<size_t>(program.gcount()));
+    reply.set_is_last(program.eof());
+    if (!stream.Write(reply)) break;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StageArtifacts(const std::shared_ptr<grpc::Channel>& channel,
+                            const std::string& endpoint, const std::string& token) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kStagingTimeout);
+  job_pb::ArtifactStagingService::Stub stub(channel);
+  const std::unique_ptr<StagingStream> stream = stub.ReverseArtifactRetrievalService(&context);
+  job_pb::ArtifactResponseWrapper hello;
+  hello.set_staging_token(token);
+  stream->Write(hello);
+
+  job_pb::ArtifactRequestWrapper request;
+  while (stream->Read(&request)) {
+    if (request.has_get_artifact()) {
+      JOIST_RETURN_IF_ERROR(SendProgram(*stream));
+    } else {
+      job_pb::ArtifactResponseWrapper reply;
+      *reply.mutable_resolve_artifact_response()->mutable_replacements() =
+          request.resolve_artifact().artifacts();
+      stream->Write(reply);
+    }
+  }
+  return Explain(stream->Finish(), endpoint);
+}
+
+std::optional<PipelineResult::State> FinalState(job_pb::JobState::Enum state) {
+  switch (state) {
+    case job_pb::JobState::DONE:
+    case job_pb::JobState::DRAINED:
+    case job_pb::JobState::UPDATED:
+      return PipelineResult::State::kDone;
+    case job_pb::JobState::FAILED:
+      return PipelineResult::State::kFailed;
+    case job_pb::JobState::CANCELLED:
+      return PipelineResult::State::kCancelled;
+    default:
+      return std::nullopt;
+  }
+}
+
+void Receive(const job_pb::JobMessage& message, bool verbose, PipelineResult& result) {
+  using Message = job_pb::JobMessage;
+  if (message.importance() == Message::JOB_MESSAGE_ERROR) {
+    result.error = message.message_text();
+  } else if (message.importance() == Message::JOB_MESSAGE_WARNING) {
+    std::fprintf(stderr, "warning: %s\n", message.message_text().c_str());
+  } else if (verbose && message.importance() >= Message::JOB_MESSAGE_DETAILED) {
+    std::fprintf(stderr, "%s\n", message.message_text().c_str());
+  }
+}
+
+}  // namespace
+
+JobClient::JobClient(const std::string& endpoint)
+    : endpoint_(endpoint), channel_(OpenChannel(endpoint)) {}
+
+absl::StatusOr<std::string> JobClient::Submit(const job_pb::PrepareJobRequest& request) const {
+  JOIST_ASSIGN_OR_RETURN(const job_pb::PrepareJobResponse prepared,
+                         Call(channel_, endpoint_, &job_pb::JobService::Stub::Prepare, request));
+  if (const std::string& url = prepared.artifact_staging_endpoint().url(); !url.empty()) {
+    JOIST_RETURN_IF_ERROR(StageArtifacts(url == endpoint_ ? channel_ : OpenChannel(url), url,
+                                         prepared.staging_session_token()));
+  }
+  job_pb::RunJobRequest run;
+  run.set_preparation_id(prepared.preparation_id());
+  JOIST_ASSIGN_OR_RETURN(const job_pb::RunJobResponse running,
+                         Call(channel_, endpoint_, &job_pb::JobService::Stub::Run, run));
+  return running.job_id();
+}
+
+absl::StatusOr<PipelineResult> JobClient::Wait(const std::string& job_id, bool verbose) const {
+  grpc::ClientContext context;
+  job_pb::JobService::Stub stub(channel_);
+  job_pb::JobMessagesRequest request;
+  request.set_job_id(job_id);
+  const auto stream = stub.GetMessageStream(&context, request);
+
+  PipelineResult result{.job_id = job_id};
+  job_pb::JobMessagesResponse event;
+  while (stream->Read(&event)) {
+    if (event.has_message_response()) Receive(event.message_response(), verbose, result);
+    if (const auto state = FinalState(event.state_response().state())) {
+      result.state = *state;
+      return result;
+    }
+  }
+  return absl::UnavailableError(Format("lost the job server at {} before job {} ended: {}",
+                                       endpoint_, job_id, stream->Finish().error_message()));
+}
+
+absl::Status JobClient::Cancel(const std::string& job_id) const {
+  job_pb::CancelJobRequest request;
+  request.set_job_id(job_id);
+  return Call(channel_, endpoint_, &job_pb::JobService::Stub::Cancel, request).status();
+}
+
+absl::StatusOr<MetricSet> JobClient::CommittedMetrics(const std::string& job_id) const {
+  job_pb::GetJobMetricsRequest request;
+  request.set_job_id(job_id);
+  JOIST_ASSIGN_OR_RETURN(
+      const job_pb::GetJobMetricsResponse response,
+      Call(channel_, endpoint_, &job_pb::JobService::Stub::GetJobMetrics, request));
+  return MetricsFromProto(response.metrics().committed());
+}
+
+}  // namespace joist::internal

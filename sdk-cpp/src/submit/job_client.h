@@ -1,0 +1,37 @@
+// The client's side of the Job and Artifact APIs.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "joist/model/metrics.h"
+#include "joist/pipeline.h"
+#include "submit/submission.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace joist::internal {
+
+class JobClient {
+ public:
+  explicit JobClient(const std::string& endpoint);
+
+  // Prepares the job, stages this program if the server asks for it, and runs it. Returns its id.
+  absl::StatusOr<std::string> Submit(const job_pb::PrepareJobRequest& request) const;
+
+  // Prints the job's messages until it ends. The result has no metrics.
+  absl::StatusOr<PipelineResult> Wait(const std::string& job_id, bool verbose) const;
+
+  absl::Status Cancel(const std::string& job_id) const;
+  absl::StatusOr<MetricSet> CommittedMetrics(const std::string& job_id) const;
+
+ private:
+  std::string endpoint_;
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+}  // namespace joist::internal

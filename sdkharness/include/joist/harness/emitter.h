@@ -1,0 +1,73 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include "joist/harness/batch.h"
+#include "joist/harness/outlet.h"
+
+namespace joist {
+
+// Takes the outputs of a function. Each `Emitter<T>&` parameter adds a PCollection<T>.
+// Where T has a std::string, alone or as the key of a number, a std::string_view will do.
+template <typename T>
+class Emitter {
+ public:
+  Emitter(const Emitter&) = delete;
+  Emitter& operator=(const Emitter&) = delete;
+
+  void operator()(internal::ViewOf<T> value) { Add(value); }
+
+  void operator()(T&& value)
+    requires(!internal::kHasTextView<T>)
+  {
+    Add(std::move(value));
+  }
+
+ protected:
+  Emitter() = default;
+  ~Emitter() = default;
+
+  internal::TypedBatch<T> batch_;
+  internal::Outlet outlet_{batch_};
+  std::string_view lent_;
+
+ private:
+  template <typename Value>
+  [[gnu::always_inline]] void Add(Value&& value) {
+    batch_.Add(std::forward<Value>(value), lent_);
+    if (batch_.size() >= outlet_.limit() || batch_.is_heavy()) [[unlikely]] {
+      outlet_.OnFull();
+    }
+  }
+};
+
+namespace internal {
+
+// The operator's side of an Emitter.
+template <typename T>
+class Output final : public Emitter<T> {
+ public:
+  static Output& Of(Emitter<T>& emitter) { return static_cast<Output&>(emitter); }
+
+  Outlet& outlet() { return this->outlet_; }
+  void SetInfo(const ElementInfo& info) { this->batch_.SetInfo(info); }
+
+  // Outputs inside `text` are not copied. It must be padded, and stay valid until Flush().
+  void Lend(std::string_view text) {
+    if constexpr (kHasTextView<T>) this->lent_ = text;
+  }
+
+  void Flush() {
+    this->outlet_.Flush();
+    Lend({});
+  }
+
+  // For an operator whose outlet is holding.
+  void FlushIfLarge() {
+    if (this->batch_.size() >= kMaxBatchSize || this->batch_.is_heavy()) Flush();
+  }
+};
+
+}  // namespace internal
+}  // namespace joist

@@ -1,0 +1,168 @@
+// The flat hash table in which combiners pre-aggregate. Lookups are bound by cache and TLB misses,
+// so unlike a library table this one holds keys inline, prefetches, and asks for huge pages.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "joist/harness/column.h"
+
+namespace joist::internal {
+
+static_assert(std::endian::native == std::endian::little);
+
+// Up to 15 bytes, zero-padded, then their number plus one. A longer key is a number from KeyPacker.
+struct PackedKey {
+  friend bool operator==(const PackedKey&, const PackedKey&) = default;
+
+  uint64_t Hash() const {
+    __extension__ using Wide = unsigned __int128;
+    const Wide product = Wide{low ^ 0x9E3779B97F4A7C15} * (high ^ 0xD6E8FEB86659FD93);
+    return static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
+  }
+
+  uint64_t low = 0;
+  uint64_t high = 0;  // Zero only in a free slot.
+};
+
+// Turns the bytes of keys into PackedKeys, and back.
+class KeyPacker {
+ public:
+  KeyPacker();
+  ~KeyPacker();
+
+  // Requires kTextPadding readable bytes after the key.
+  PackedKey PackPadded(std::string_view key) {
+    if (key.size() > kMaxInline) [[unlikely]] {
+      return PackLong(key);
+    }
+    PackedKey packed;
+    std::memcpy(&packed.low, key.data(), 8);
+    std::memcpy(&packed.high, key.data() + 8, 8);
+    const PackedKey& mask = kMasks[key.size()];
+    return {packed.low & mask.low, (packed.high & mask.high) | (key.size() + 1) << 56};
+  }
+
+  PackedKey Pack(std::string_view key);
+
+  // The result may refer to `key`.
+  std::string_view Unpack(const PackedKey& key) const;
+
+  size_t bytes() const;
+  void Clear();
+
+ private:
+  struct LongKeys;
+
+  static constexpr size_t kMaxInline = 15;
+  static constexpr std::array<PackedKey, kMaxInline + 1> kMasks = [] {
+    std::array<PackedKey, kMaxInline + 1> masks;
+    for (size_t size = 1; size < masks.size(); ++size) {
+      masks[size] = masks[size - 1];
+      (size <= 8 ? masks[size].low : masks[size].high) |= uint64_t{0xff} << (size - 1) % 8 * 8;
+    }
+    return masks;
+  }();
+
+  PackedKey PackLong(std::string_view key);
+
+  std::unique_ptr<LongKeys> long_keys_;
+};
+
+void* AllocateTable(size_t bytes);
+void FreeTable(void* memory, size_t bytes);
+
+// Linear probing, at most half full.
+template <typename Value>
+class KeyTable {
+ public:
+  struct Slot {
+    PackedKey key;
+    Value value{};
+  };
+
+  KeyTable() { Allocate(kInitialBits); }
+  KeyTable(const KeyTable&) = delete;
+  KeyTable& operator=(const KeyTable&) = delete;
+  ~KeyTable() { Free(slots_, capacity()); }
+
+  void Prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash >> shift_]); }
+
+  // Returns the key's value, which make() supplies if the key is new.
+  template <typename Make>
+  [[gnu::always_inline]] Value& FindOrAdd(const PackedKey& key, uint64_t hash, Make&& make) {
+    for (size_t index = hash >> shift_;; index = (index + 1) & mask_) {
+      Slot& slot = slots_[index];
+      if (((slot.key.low ^ key.low) | (slot.key.high ^ key.high)) == 0) [[likely]] {
+        return slot.value;
+      }
+      if (slot.key.high == 0) return Add(key, make());
+    }
+  }
+
+  template <typename Visit>
+  void ForEach(Visit&& visit) {
+    for (size_t i = 0; i < capacity(); ++i) {
+      if (slots_[i].key.high != 0) visit(slots_[i].key, slots_[i].value);
+    }
+  }
+
+  size_t size() const { return size_; }
+  size_t bytes() const { return capacity() * sizeof(Slot); }
+
+ private:
+  static constexpr int kInitialBits = 4;
+
+  size_t capacity() const { return mask_ + 1; }
+
+  [[gnu::noinline]] Value& Add(const PackedKey& key, Value&& value) {
+    if (++size_ > capacity() / 2) Grow();
+    return Place({key, std::move(value)});
+  }
+
+  Value& Place(Slot&& slot) {
+    size_t index = slot.key.Hash() >> shift_;
+    while (slots_[index].key.high != 0) index = (index + 1) & mask_;
+    slots_[index] = std::move(slot);
+    return slots_[index].value;
+  }
+
+  void Grow() {
+    Slot* const old = slots_;
+    const size_t old_capacity = capacity();
+    Allocate(64 - shift_ + 1);
+    for (size_t i = 0; i < old_capacity; ++i) {
+      if (old[i].key.high != 0) Place(std::move(old[i]));
+    }
+    Free(old, old_capacity);
+  }
+
+  void Allocate(int bits) {
+    const size_t count = size_t{1} << bits;
+    slots_ = static_cast<Slot*>(AllocateTable(count * sizeof(Slot)));
+    std::uninitialized_value_construct_n(slots_, count);
+    mask_ = count - 1;
+    shift_ = 64 - bits;
+  }
+
+  static void Free(Slot* slots, size_t count) {
+    std::destroy_n(slots, count);
+    FreeTable(slots, count * sizeof(Slot));
+  }
+
+  Slot* slots_ = nullptr;
+  size_t mask_ = 0;
+  int shift_ = 0;
+  size_t size_ = 0;
+};
+
+}  // namespace joist::internal

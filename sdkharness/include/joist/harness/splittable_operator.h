@@ -1,0 +1,174 @@
+// The three steps of a splittable DoFn.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "joist/harness/pardo_operator.h"
+#include "joist/harness/restriction.h"
+
+namespace joist::internal {
+
+template <typename Fn, typename In>
+using RestrictionOf =
+    std::decay_t<decltype(std::declval<Fn&>().InitialRestriction(std::declval<const In&>()))>;
+
+template <typename In, typename Restriction>
+using Sized = std::pair<std::pair<In, Restriction>, double>;
+
+template <typename In, typename Restriction>
+Sized<In, Restriction> WithSize(const In& element, const Restriction& restriction) {
+  return {{element, restriction}, typename Restriction::Tracker(restriction).remaining()};
+}
+
+template <typename Fn, typename In, typename Restriction>
+struct PairWithRestriction {
+  void Setup() { SetUpIfDeclared(fn); }
+  void Process(const In& element, Emitter<std::pair<In, Restriction>>& emit) {
+    emit({element, fn.InitialRestriction(element)});
+  }
+  void Teardown() { TearDownIfDeclared(fn); }
+
+  Fn fn;
+};
+
+template <typename Fn, typename In, typename Restriction>
+struct SplitAndSize {
+  void Setup() { SetUpIfDeclared(fn); }
+  void Process(const std::pair<In, Restriction>& input, Emitter<Sized<In, Restriction>>& emit) {
+    const auto& [element, restriction] = input;
+    if constexpr (requires { &Fn::Split; }) {
+      for (const Restriction& part : fn.Split(element, restriction)) emit(WithSize(element, part));
+    } else {
+      emit(WithSize(element, restriction));
+    }
+  }
+  void Teardown() { TearDownIfDeclared(fn); }
+
+  Fn fn;
+};
+
+template <typename Spec, typename Restriction>
+class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElement {
+ public:
+  using In = typename Spec::In;
+  using Root = Sized<In, Restriction>;
+
+  SplittableOperator(typename Spec::Fields fields, OperatorContext& context)
+      : DoFnRunner<Spec>(std::move(fields), context), context_(context) {}
+
+  std::unique_ptr<Batch> NewInputBatch() const override {
+    return std::make_unique<TypedBatch<Root>>();
+  }
+
+  SplittableElement* splittable() override { return this; }
+
+  void Consume(const Batch& batch) override {
+    const Column<Root>& column = TypedBatch<Root>::ColumnOf(batch);
+    batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
+      this->SetInfo(info);
+      for (size_t i = begin; i < end; ++i) Process(column.Get(i).first, info);
+    });
+    this->Flush();
+  }
+
+ private:
+  // The element in progress, which other threads can reach while this object lives.
+  struct Current {
+    Current(SplittableOperator& owner, const std::pair<In, Restriction>& input,
+            const ElementInfo& info)
+        : owner(owner), element(input.first), info(info), claims(input.second) {
+      const std::lock_guard lock(owner.mutex_);
+      owner.current_ = this;
+    }
+    Current(const Current&) = delete;
+    Current& operator=(const Current&) = delete;
+    ~Current() {
+      const std::lock_guard lock(owner.mutex_);
+      owner.current_ = nullptr;
+    }
+
+    SplittableOperator& owner;
+    const In& element;
+    const ElementInfo& info;
+    RestrictionTracker<Restriction> claims;
+    bool has_returned = false;  // Guarded by claims.mutex_.
+  };
+
+  void Process(const std::pair<In, Restriction>& input, const ElementInfo& info) {
+    Current current(*this, input, info);
+    std::optional<Duration> resume_delay;
+    if constexpr (std::is_same_v<typename Spec::Traits::Result, Continuation>) {
+      resume_delay = this->Call(input.first, info, &current.claims).resume_delay();
+    } else {
+      this->Call(input.first, info, &current.claims);
+    }
+
+    const std::lock_guard lock(current.claims.mutex_);
+    current.has_returned = true;
+    if (resume_delay) {
+      if (const auto rest = current.claims.tracker_.TrySplit(0)) {
+        context_.Defer(EncodeRoot(current, *rest), *resume_delay);
+      }
+    }
+    current.claims.tracker_.CheckDone();
+  }
+
+  std::optional<Progress> GetProgress() override {
+    const std::lock_guard lock(mutex_);
+    if (current_ == nullptr) return std::nullopt;
+    const std::lock_guard claims_lock(current_->claims.mutex_);
+    return Progress{current_->claims.tracker_.completed(), current_->claims.tracker_.remaining()};
+  }
+
+  std::optional<Halves> TrySplit(double fraction) override {
+    const std::lock_guard lock(mutex_);
+    if (current_ == nullptr) return std::nullopt;
+    const std::lock_guard claims_lock(current_->claims.mutex_);
+    // A primary that had paused itself would lose the rest that it handed back, on a retry.
+    if (current_->has_returned) return std::nullopt;
+    auto& tracker = current_->claims.tracker_;
+    const auto residual = tracker.TrySplit(fraction);
+    if (!residual) return std::nullopt;
+    return Halves{EncodeRoot(*current_, tracker.restriction()), EncodeRoot(*current_, *residual)};
+  }
+
+  static EncodedRoot EncodeRoot(const Current& current, const Restriction& restriction) {
+    ByteWriter out;
+    joist::Encode(WithSize(current.element, restriction), out);
+    return {out.Release(), current.info};
+  }
+
+  OperatorContext& context_;
+  std::mutex mutex_;            // Taken before a tracker's.
+  Current* current_ = nullptr;  // Guarded by mutex_.
+};
+
+// For Registered<>.
+template <typename Spec>
+struct SplittableFunction {
+  using Fields = typename Spec::Fields;
+  using Fn = typename Spec::Fn;
+  using In = typename Spec::In;
+  using Restriction = RestrictionOf<Fn, In>;
+
+  static std::unique_ptr<Operator> Make(Phase phase, Fields fields, OperatorContext& context) {
+    Fn& fn = std::get<0>(fields);
+    switch (phase) {
+      case Phase::kPairWithRestriction:
+        return MakeParDo<In>(PairWithRestriction<Fn, In, Restriction>{std::move(fn)}, context);
+      case Phase::kSplitAndSize:
+        return MakeParDo<std::pair<In, Restriction>>(
+            SplitAndSize<Fn, In, Restriction>{std::move(fn)}, context);
+      case Phase::kProcessSized:
+        return std::make_unique<SplittableOperator<Spec, Restriction>>(std::move(fields), context);
+      default:
+        return nullptr;
+    }
+  }
+};
+
+}  // namespace joist::internal

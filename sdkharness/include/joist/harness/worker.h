@@ -1,0 +1,38 @@
+// The ways to start the C++ harness.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace joist::internal {
+
+// Endpoints that the runner's provision service names override those given here.
+struct WorkerConfig {
+  std::string id;
+  std::string provision_endpoint;
+  std::string control_endpoint;
+  std::string logging_endpoint;
+};
+
+// Returns nothing unless these are the arguments with which a runner starts a harness process.
+std::optional<WorkerConfig> ParseWorkerArguments(const std::vector<std::string>& arguments);
+
+// Runs bundles until the runner ends the control stream, and returns the process's exit code.
+int RunWorkerProcess(const WorkerConfig& config);
+
+// Runs workers on threads of this process, when a runner asks for them. Destroying it stops them,
+// and waits for the user's code to return.
+class WorkerPool {
+ public:
+  static absl::StatusOr<std::unique_ptr<WorkerPool>> Start();
+
+  virtual ~WorkerPool() = default;
+
+  virtual std::string endpoint() const = 0;
+};
+
+}  // namespace joist::internal

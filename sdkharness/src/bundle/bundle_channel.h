@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "joist/harness/log.h"
+#include "joist/harness/operator.h"
+#include "joist/model/bundle.h"
+
+namespace joist::internal {
+
+// One bundle's connection to the runner. Used on the bundle's thread. A failure throws.
+class BundleChannel {
+ public:
+  virtual ~BundleChannel() = default;
+
+  // Whole windowed values for the source, or nothing after the last.
+  virtual std::optional<std::string> Receive() = 0;
+
+  virtual void Send(const std::string& sink_id, std::string values) = 0;
+  virtual void CloseSinks(const std::vector<std::string>& sink_ids) = 0;
+
+  virtual Page ReadState(const StateRequest& request) = 0;
+
+  // Empty if the runner gave none.
+  virtual std::string CacheToken(const std::string& transform_id,
+                                 const std::string& side_input_id) const = 0;
+
+  virtual void Log(LogLevel level, const std::string& transform_id, std::string_view message) = 0;
+};
+
+}  // namespace joist::internal

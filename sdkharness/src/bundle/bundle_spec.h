@@ -1,0 +1,43 @@
+// A ProcessBundleDescriptor, as plain data.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "joist/harness/operator.h"
+#include "joist/model/coder_spec.h"
+
+namespace joist::internal {
+
+struct SideInputSpec {
+  std::string name;
+  CoderSpec element;
+};
+
+struct StepSpec {
+  enum class Kind : uint8_t { kSource, kSink, kIdentity, kFunction };
+
+  Kind kind = Kind::kFunction;
+  std::string id;
+  std::string label;  // The user's name for it, and the line that applied it.
+  std::vector<std::string> inputs;
+  std::map<size_t, std::string> outputs;  // A runner may leave out those that nobody reads.
+  std::map<size_t, SideInputSpec> side_inputs;
+
+  // Of a source's or sink's port, or of the input of a splittable DoFn's process step.
+  ValueCoders coders;
+
+  Phase phase = Phase::kProcess;
+  std::string function;
+  std::string main_input_name;
+};
+
+struct BundleSpec {
+  std::vector<StepSpec> steps;
+  std::string data_endpoint;
+  std::string state_endpoint;
+};
+
+}  // namespace joist::internal

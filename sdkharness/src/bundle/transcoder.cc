@@ -1,0 +1,177 @@
+#include "bundle/transcoder.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "joist/harness/operator.h"
+#include "joist/model/format.h"
+#include "joist/model/layout.h"
+#include "joist/model/urns.h"
+#include "joist/model/wire.h"
+
+namespace joist::internal {
+namespace {
+
+// Typed code reads both kinds of iterable alike.
+std::string_view Kind(const CoderSpec& coder) {
+  if (coder.urn == urn::kStateBackedIterableCoder) return urn::kIterableCoder;
+  return coder.urn;
+}
+
+bool HaveSameBytes(const CoderSpec& a, const CoderSpec& b) {
+  return Kind(a) == Kind(b) && std::equal(a.components.begin(), a.components.end(),
+                                          b.components.begin(), b.components.end(), HaveSameBytes);
+}
+
+bool IsPrefix(const CoderSpec& coder) {
+  return coder.urn == urn::kLengthPrefixCoder && coder.components.size() == 1;
+}
+
+bool IsText(const CoderSpec& coder) {
+  return coder.urn == urn::kBytesCoder || coder.urn == urn::kStringCoder;
+}
+
+// Inside a length prefix, the last string of a value has no length of its own.
+struct Contexts {
+  bool from_is_outer = false;
+  bool to_is_outer = false;
+};
+
+}  // namespace
+
+class Transcoder::Node {
+ public:
+  Node(const CoderSpec& from, const CoderSpec& to, Contexts contexts) : contexts_(contexts) {
+    if (IsPrefix(from) && HaveSameBytes(from, to)) {
+      SetCopy(from);
+    } else if (IsPrefix(from)) {
+      action_ = Action::kStripPrefix;
+      parts_.emplace_back(from.components[0], to, Contexts{true, contexts.to_is_outer});
+    } else if (IsPrefix(to)) {
+      action_ = Action::kAddPrefix;
+      parts_.emplace_back(from, to.components[0], Contexts{contexts.from_is_outer, true});
+    } else if (IsText(from) && IsText(to)) {
+      action_ = Action::kText;
+    } else if (Kind(from) != Kind(to) || from.components.size() != to.components.size()) {
+      throw HarnessError(Format("the runner replaced coder '{}' with '{}'", from.urn, to.urn));
+    } else if (from.urn == urn::kKvCoder) {
+      action_ = Action::kPair;
+      parts_.emplace_back(from.components.at(0), to.components.at(0), Contexts());
+      parts_.emplace_back(from.components.at(1), to.components.at(1), contexts);
+    } else if (from.urn == urn::kNullableCoder) {
+      action_ = Action::kNullable;
+      parts_.emplace_back(from.components.at(0), to.components.at(0), contexts);
+    } else if (Kind(from) == urn::kIterableCoder) {
+      action_ = Action::kIterable;
+      parts_.emplace_back(from.components.at(0), to.components.at(0), Contexts());
+    } else {
+      SetCopy(from);
+    }
+  }
+
+  void Convert(ByteReader& in, ByteWriter& out) const {
+    switch (action_) {
+      case Action::kCopy:
+        return out.PutRaw(layout_.Read(in));
+      case Action::kStripPrefix:
+        return StripPrefix(in, out);
+      case Action::kAddPrefix:
+        return AddPrefix(in, out);
+      case Action::kText:
+        return ConvertText(in, out);
+      case Action::kPair:
+        parts_[0].Convert(in, out);
+        return parts_[1].Convert(in, out);
+      case Action::kNullable:
+        return ConvertNullable(in, out);
+      case Action::kIterable:
+        return ConvertIterable(in, out);
+    }
+  }
+
+ private:
+  enum class Action : uint8_t {
+    kCopy,
+    kStripPrefix,
+    kAddPrefix,
+    kText,
+    kPair,
+    kNullable,
+    kIterable,
+  };
+
+  void SetCopy(const CoderSpec& coder) {
+    absl::StatusOr<ValueLayout> layout = ValueLayout::For(coder);
+    if (!layout.ok()) throw HarnessError(std::string(layout.status().message()));
+    layout_ = *std::move(layout);
+  }
+
+  void StripPrefix(ByteReader& in, ByteWriter& out) const {
+    ByteReader body(in.GetBytes());
+    parts_[0].Convert(body, out);
+    if (!body.ok() || !body.done()) in.Fail();
+  }
+
+  void AddPrefix(ByteReader& in, ByteWriter& out) const {
+    ByteWriter body;
+    parts_[0].Convert(in, body);
+    out.PutBytes(body.view());
+  }
+
+  void ConvertText(ByteReader& in, ByteWriter& out) const {
+    const std::string_view text =
+        contexts_.from_is_outer ? in.GetRaw(in.remaining()) : in.GetBytes();
+    if (!contexts_.to_is_outer) out.PutVarint(text.size());
+    out.PutRaw(text);
+  }
+
+  void ConvertNullable(ByteReader& in, ByteWriter& out) const {
+    const uint8_t is_present = in.GetByte();
+    out.PutByte(is_present);
+    if (is_present != 0) parts_[0].Convert(in, out);
+  }
+
+  // Writes the counted form where it can, since a key must have one encoding.
+  void ConvertIterable(ByteReader& in, ByteWriter& out) const {
+    ByteWriter elements;
+    uint32_t count = 0;
+    const std::string_view token = ReadIterable(in, [&] {
+      parts_[0].Convert(in, elements);
+      ++count;
+    });
+    if (token.empty()) {
+      out.PutBigEndian(count);
+      return out.PutRaw(elements.view());
+    }
+    out.PutBigEndian(~uint32_t{0});
+    if (count > 0) out.PutVarint(count);
+    out.PutRaw(elements.view());
+    out.PutVarint(~uint64_t{0});
+    out.PutBytes(token);
+  }
+
+  Action action_ = Action::kCopy;
+  Contexts contexts_;
+  ValueLayout layout_;
+  std::vector<Node> parts_;
+};
+
+Transcoder::Transcoder(const CoderSpec& from, const CoderSpec& to) {
+  if (!HaveSameBytes(from, to)) root_ = std::make_shared<Node>(from, to, Contexts());
+}
+
+void Transcoder::Convert(ByteReader& in, ByteWriter& out) const {
+  root_->Convert(in, out);
+  if (!in.ok()) throw HarnessError("a value does not match its coder");
+}
+
+std::string Transcoder::ConvertAll(std::string values) const {
+  if (is_identity()) return values;
+  ByteWriter out;
+  for (ByteReader in(values); !in.done();) Convert(in, out);
+  return out.Release();
+}
+
+}  // namespace joist::internal

@@ -1,0 +1,82 @@
+#include <future>
+#include <list>
+#include <mutex>
+
+#include "beam/fn_api.grpc.pb.h"
+#include "joist/harness/worker.h"
+#include "joist/model/protos.h"
+#include "joist/model/rpc.h"
+#include "transport/control.h"
+
+namespace joist::internal {
+namespace {
+
+class ThreadPool final : public WorkerPool, private fn_pb::BeamFnExternalWorkerPool::Service {
+ public:
+  ~ThreadPool() override {
+    if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
+    for (const Running& worker : workers_) {
+      if (const std::shared_ptr<ControlClient> client = worker.client.lock()) client->Stop();
+    }
+  }
+
+  absl::Status Listen() {
+    grpc::ServerBuilder builder;
+    ConfigureServer(builder);
+    builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port_);
+    builder.RegisterService(this);
+    server_ = builder.BuildAndStart();
+    if (server_ == nullptr) return absl::UnavailableError("cannot listen on 127.0.0.1 for workers");
+    return absl::OkStatus();
+  }
+
+  std::string endpoint() const override { return "127.0.0.1:" + std::to_string(port_); }
+
+ private:
+  struct Running {
+    std::weak_ptr<ControlClient> client;  // Its thread owns it.
+    std::future<void> thread;
+  };
+
+  grpc::Status StartWorker(grpc::ServerContext* /*context*/,
+                           const fn_pb::StartWorkerRequest* request,
+                           fn_pb::StartWorkerResponse* response) override {
+    auto connected = ControlClient::Connect(
+        {request->worker_id(), request->provision_endpoint().url(),
+         request->control_endpoint().url(), request->logging_endpoint().url()});
+    if (!connected.ok()) {
+      response->set_error(std::string(connected.status().message()));
+      return grpc::Status::OK;
+    }
+    const std::shared_ptr<ControlClient> client = *std::move(connected);
+    const std::lock_guard lock(mutex_);
+    workers_.remove_if([](const Running& worker) {
+      return worker.thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    auto serve = [owned = client]() mutable { std::exchange(owned, nullptr)->Serve(); };
+    workers_.push_back({client, std::async(std::launch::async, std::move(serve))});
+    return grpc::Status::OK;
+  }
+
+  // A worker ends with its Control stream.
+  grpc::Status StopWorker(grpc::ServerContext* /*context*/,
+                          const fn_pb::StopWorkerRequest* /*request*/,
+                          fn_pb::StopWorkerResponse* /*response*/) override {
+    return grpc::Status::OK;
+  }
+
+  std::mutex mutex_;
+  std::list<Running> workers_;  // Guarded by mutex_ while the server runs.
+  int port_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<WorkerPool>> WorkerPool::Start() {
+  auto pool = std::make_unique<ThreadPool>();
+  if (absl::Status status = pool->Listen(); !status.ok()) return status;
+  return pool;
+}
+
+}  // namespace joist::internal

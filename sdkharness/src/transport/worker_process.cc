@@ -1,0 +1,67 @@
+// The harness as a process of its own.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+
+#include "bundle/step.h"
+#include "joist/harness/worker.h"
+#include "transport/control.h"
+
+namespace joist::internal {
+namespace {
+
+void WriteToStderr(std::string_view text) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+}
+
+// The runner quotes the last words of a worker that dies. The handler is already reset, so the
+// signal raised here ends the process in the usual way.
+void NameCrashedStep(int signal) {
+  if (const Step* step = Step::Current()) {
+    WriteToStderr("crashed in ");
+    WriteToStderr(step->spec().label);
+    WriteToStderr("\n");
+  }
+  std::raise(signal);
+}
+
+void InstallCrashHandler() {
+  struct sigaction action{};
+  action.sa_handler = NameCrashedStep;
+  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  for (const int signal : {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL}) {
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+}  // namespace
+
+std::optional<WorkerConfig> ParseWorkerArguments(const std::vector<std::string>& arguments) {
+  std::map<std::string, std::string> flags;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.find('=');
+    if (equals != std::string::npos)
+      flags[argument.substr(0, equals)] = argument.substr(equals + 1);
+  }
+  if (!flags.contains("--id") || !flags.contains("--provision_endpoint")) return std::nullopt;
+  return WorkerConfig{flags["--id"], flags["--provision_endpoint"], flags["--control_endpoint"],
+                      flags["--logging_endpoint"]};
+}
+
+int RunWorkerProcess(const WorkerConfig& config) {
+  InstallCrashHandler();
+  const absl::StatusOr<std::unique_ptr<ControlClient>> client = ControlClient::Connect(config);
+  if (!client.ok()) {
+    std::fprintf(stderr, "%s\n", std::string(client.status().message()).c_str());
+    return EXIT_FAILURE;
+  }
+  // The runner no longer wants a bundle that is still running, and its code may never return.
+  if (!(*client)->Serve()) std::_Exit(EXIT_FAILURE);
+  return EXIT_SUCCESS;
+}
+
+}  // namespace joist::internal
