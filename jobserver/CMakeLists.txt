@@ -17,4 +17,4 @@ set_source_files_properties(command/main.cc PROPERTIES
   COMPILE_OPTIONS -O0
   SKIP_PRECOMPILE_HEADERS ON)
 
-joist_add_tests(jobserver_test joist_jobserver joist_local joist_model_grpc)
+joist_add_tests(jobserver_test joist_jobserver joist_model_grpc)

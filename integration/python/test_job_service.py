@@ -1,0 +1,555 @@
+"""`joist serve` and `joist explain`, driven through the Job API and the command line."""
+
+import concurrent.futures
+import contextlib
+import json
+import logging
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+
+import apache_beam as beam
+import grpc
+import pytest
+from apache_beam.metrics import Metrics, MetricsFilter
+from apache_beam.portability.api import beam_artifact_api_pb2 as artifact_api
+from apache_beam.portability.api import beam_artifact_api_pb2_grpc as artifact_stubs
+from apache_beam.portability.api import beam_job_api_pb2 as api
+from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
+from apache_beam.portability.api import beam_runner_api_pb2 as model
+from apache_beam.runners.portability import artifact_service
+from apache_beam.runners.portability.portable_runner import PortableRunner
+from apache_beam.transforms import environments
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+
+from support.jobs import TIMEOUT_S, FinishedJob, job_ids
+from support.processes import children_of
+
+Code = grpc.StatusCode
+State = api.JobState
+JOB_SERVICE = "org.apache.beam.model.job_management.v1.JobService"
+WORKER_BINARY = "joist:artifact:role:worker_binary:v1"
+
+# What a container's boot program does, for Python's harness.
+PYTHON_BOOT = """
+import os, sys, grpc
+from apache_beam.portability.api import beam_provision_api_pb2 as api
+from apache_beam.portability.api import beam_provision_api_pb2_grpc as stubs
+from google.protobuf import json_format
+
+flags = dict(flag[2:].split("=", 1) for flag in sys.argv[1:])
+service = stubs.ProvisionServiceStub(grpc.insecure_channel(flags["provision_endpoint"]))
+info = service.GetProvisionInfo(
+    api.GetProvisionInfoRequest(), metadata=[("worker_id", flags["id"])]
+).info
+os.environ.update(
+    WORKER_ID=flags["id"],
+    CONTROL_API_SERVICE_DESCRIPTOR=str(info.control_endpoint),
+    LOGGING_API_SERVICE_DESCRIPTOR=str(info.logging_endpoint),
+    PIPELINE_OPTIONS=json_format.MessageToJson(info.pipeline_options),
+    RUNNER_CAPABILITIES=" ".join(info.runner_capabilities),
+)
+os.execv(sys.executable, [sys.executable, "-m", "apache_beam.runners.worker.sdk_worker_main"])
+"""
+
+
+class Client:
+    """The Job API, one call at a time."""
+
+    def __init__(self, server):
+        self.server = server
+        self.channel = grpc.insecure_channel(server.endpoint)
+        self.service = stubs.JobServiceStub(self.channel)
+
+    def prepare(self, pipeline, **options):
+        request = api.PrepareJobRequest(pipeline=pipeline, job_name="a test")
+        request.pipeline_options.update({f"beam:option:{k}:v1": v for k, v in options.items()})
+        return self.service.Prepare(request)
+
+    def stage(self, prepared):
+        assert prepared.artifact_staging_endpoint.url == self.server.endpoint
+        artifact_service.offer_artifacts(
+            artifact_stubs.ArtifactStagingServiceStub(self.channel),
+            artifact_service.ArtifactRetrievalService(
+                artifact_service.BeamFilesystemHandler(None).file_reader
+            ),
+            prepared.staging_session_token,
+        )
+
+    def run(self, prepared):
+        return self.service.Run(api.RunJobRequest(preparation_id=prepared.preparation_id)).job_id
+
+    def submit(self, pipeline, **options):
+        prepared = self.prepare(pipeline, **options)
+        self.stage(prepared)
+        return self.run(prepared)
+
+    def finish(self, job_id):
+        return FinishedJob(self.server.endpoint, job_id)
+
+    def states(self, job_id):
+        request = api.GetJobStateRequest(job_id=job_id)
+        return (event.state for event in self.service.GetStateStream(request, timeout=TIMEOUT_S))
+
+    def events(self, job_id):
+        request = api.JobMessagesRequest(job_id=job_id)
+        return self.service.GetMessageStream(request, timeout=TIMEOUT_S)
+
+    def texts(self, job_id, importance):
+        messages = (event.message_response for event in self.events(job_id))
+        return (message.message_text for message in messages if message.importance == importance)
+
+    def await_worker_output(self, job_id):
+        return next(self.texts(job_id, api.JobMessage.JOB_MESSAGE_DETAILED))
+
+    def cancel(self, job_id):
+        return self.service.Cancel(api.CancelJobRequest(job_id=job_id)).state
+
+
+@pytest.fixture
+def start_client(start_server):
+    """Starts a server for this test alone, and returns a client of it."""
+    return lambda *flags: Client(start_server(*flags))
+
+
+@pytest.fixture
+def client(start_client):
+    return start_client("--workers", "2")
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Writes a shell script, and returns its path."""
+
+    def write(body, name="worker.sh"):
+        path = tmp_path / name
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o700)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def joist(programs):
+    def run(*arguments):
+        command = [programs / "joist", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
+
+    return run
+
+
+@contextlib.contextmanager
+def refused(code, text=""):
+    with pytest.raises(grpc.RpcError) as caught:
+        yield
+    assert caught.value.code() == code
+    assert text in caught.value.details()
+
+
+def pipeline_of(*names, environment=None):
+    """An Impulse, then one Map for each name. With no name it needs no worker."""
+    pipeline = beam.Pipeline(runner=PortableRunner())
+    values = pipeline | beam.Impulse()
+    for name in names:
+        values |= name >> beam.Map(repr)
+    environment = environment or environments.ProcessEnvironment("false")
+    return pipeline.to_runner_api(default_environment=environment)
+
+
+def pipeline_in(command, *dependencies):
+    environment = environments.ProcessEnvironment(str(command), artifacts=list(dependencies))
+    return pipeline_of("Work", environment=environment)
+
+
+def file_artifact(path, role="beam:artifact:role:staging_to:v1"):
+    return model.ArtifactInformation(
+        type_urn="beam:artifact:type:file:v1",
+        type_payload=model.ArtifactFilePayload(path=str(path)).SerializeToString(),
+        role_urn=role,
+    )
+
+
+def only_job(client):
+    (job_id,) = job_ids(client.server.endpoint)
+    return job_id
+
+
+def leftovers(client):
+    return list(client.server.temp_dir.iterdir()) + list(children_of(client.server.process.pid))
+
+
+def assert_one_line(result, text):
+    assert result.returncode > 0
+    assert result.stdout == ""
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    assert text in result.stderr
+
+
+def test_a_job_can_be_looked_up_in_every_way(client):
+    pipeline = pipeline_of()
+    job_id = client.submit(pipeline, colour="green")
+
+    assert list(client.states(job_id))[-1] == State.DONE
+    assert list(client.states(job_id)) == [State.DONE]
+    assert client.service.GetState(api.GetJobStateRequest(job_id=job_id)).state == State.DONE
+    assert client.service.GetPipeline(api.GetJobPipelineRequest(job_id=job_id)).pipeline == pipeline
+    assert client.service.GetJobMetrics(api.GetJobMetricsRequest(job_id=job_id)).HasField("metrics")
+    assert client.cancel(job_id) == State.DONE
+    (info,) = client.service.GetJobs(api.GetJobsRequest()).job_info
+    assert (info.job_id, info.job_name, info.state) == (job_id, "a test", State.DONE)
+    assert info.pipeline_options["beam:option:colour:v1"] == "green"
+    with refused(Code.UNIMPLEMENTED, "cancel it"):
+        client.service.Drain(api.DrainJobRequest(job_id=job_id))
+
+
+def test_a_preparation_is_not_a_job_and_runs_once(client):
+    prepared = client.prepare(pipeline_of())
+    unknown = prepared.preparation_id
+    for call in (
+        lambda: next(client.states(unknown)),
+        lambda: next(client.events(unknown)),
+        lambda: client.cancel(unknown),
+        lambda: client.service.GetState(api.GetJobStateRequest(job_id=unknown)),
+        lambda: client.service.GetPipeline(api.GetJobPipelineRequest(job_id=unknown)),
+        lambda: client.service.GetJobMetrics(api.GetJobMetricsRequest(job_id=unknown)),
+    ):
+        with refused(Code.NOT_FOUND, unknown):
+            call()
+
+    assert client.run(prepared) != unknown
+    with refused(Code.NOT_FOUND):
+        client.run(prepared)
+
+
+def test_it_answers_health_checks_and_reflection(client):
+    for name in ("", JOB_SERVICE):
+        request = health_pb2.HealthCheckRequest(service=name)
+        reply = health_pb2_grpc.HealthStub(client.channel).Check(request)
+        assert reply.status == health_pb2.HealthCheckResponse.SERVING
+
+    database = ProtoReflectionDescriptorDatabase(client.channel)
+    assert JOB_SERVICE in database.get_services()
+    methods = database.FindFileContainingSymbol(JOB_SERVICE).service[0].method
+    assert "Prepare" in [method.name for method in methods]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "complaint"),
+    [
+        ("engine", "flink", "flink engine is not available"),
+        ("engine", "spark", "spark engine is not available"),
+        ("engine", "steam", "local or direct, not 'steam'"),
+        ("engine", ["local"], "single value"),
+        ("optimizer", True, "off, fusion or full"),
+        ("parallelism", 0, "--parallelism"),
+        ("parallelism", 1.5, "--parallelism"),
+        ("memory", "lots", "such as 512MiB"),
+        ("memory", 512, "at least"),
+        ("rebalance", "perhaps", "true or false"),
+        ("direct_seed", "-4", "--direct_seed"),
+        ("go_options", {"options": {"engine": "steam"}}, "not 'steam'"),
+    ],
+)
+def test_a_bad_option_is_refused(client, name, value, complaint):
+    with refused(Code.INVALID_ARGUMENT, complaint):
+        client.prepare(pipeline_of(), **{name: value})
+    assert leftovers(client) == []
+
+
+def test_options_may_be_numbers_and_booleans(client):
+    options = {"parallelism": 2, "memory": 2**30, "rebalance": False, "direct_seed": 2**40}
+    job = client.finish(client.submit(pipeline_of(), engine="direct", **options))
+    assert job.state == "DONE"
+    assert f"--direct_seed {2**40}" in job.warnings[0]
+
+
+def test_a_pipeline_that_cannot_run_is_refused(client):
+    with refused(Code.INVALID_ARGUMENT, "no pipeline"):
+        client.prepare(None)
+    with refused(Code.INVALID_ARGUMENT, "--environment_type LOOPBACK or PROCESS"):
+        client.prepare(pipeline_of("Work", environment=environments.DockerEnvironment("image")))
+    demanding = pipeline_of()
+    demanding.requirements.append("beam:requirement:telepathy:v1")
+    with pytest.raises(grpc.RpcError, match="telepathy"):
+        client.prepare(demanding)
+
+
+def test_pythons_flags_reach_the_server_and_override_its_defaults(start_client, options):
+    client = start_client("--engine", "direct", "--optimizer", "off")
+    flags = ["--engine=local", "--optimizer=fusion", "--memory=64MiB", "--rebalance=false"]
+    flags += ["--parallelism=1", "--direct_seed=5"]
+    with beam.Pipeline(options=options(*flags, on=client.server)) as pipeline:
+        pipeline | beam.Impulse()
+
+    (info,) = client.service.GetJobs(api.GetJobsRequest()).job_info
+    for name, value in (flag[2:].split("=") for flag in flags):
+        assert info.pipeline_options[f"beam:option:{name}:v1"] == value
+    assert client.finish(info.job_id).warnings == []
+
+
+def test_the_direct_engine_says_how_to_repeat_a_failure(start_client):
+    client = start_client("--engine", "direct")
+    job = client.finish(client.submit(pipeline_in("/nonexistent/worker")))
+
+    advice = re.search(r"--engine direct --direct_seed \d+", job.warnings[0])
+    (error,) = job.errors
+    assert advice[0] in error
+    assert "/nonexistent/worker" in error
+
+
+def test_a_staged_binary_runs_from_a_safe_name_and_its_failure_is_told_once(client, script):
+    binary = script(r"""printf 'I am %s \377\n' "$0" >&2; exit 9""", name="my $worker")
+    prepared = client.prepare(pipeline_in("unused", file_artifact(binary, WORKER_BINARY)))
+    with refused(Code.FAILED_PRECONDITION, "Stage"):
+        client.run(prepared)
+    client.stage(prepared)
+    binary.unlink()
+
+    job_id = client.run(prepared)
+    job = client.finish(job_id)
+
+    assert leftovers(client) == []
+    (error,) = job.errors
+    assert "Work" in error
+    assert "exited with status 9" in error
+    assert re.search(rf"I am {re.escape(str(client.server.temp_dir))}/\S+/my__worker \ufffd", error)
+    *_, last_message, last_state = client.events(job_id)  # A late subscriber hears it too.
+    assert last_message.message_response.message_text == error
+    assert last_state.state_response.state == State.FAILED
+
+
+def test_staging_that_is_cut_short_leaves_nothing(client, tmp_path):
+    artifact = file_artifact(tmp_path / "..")
+    prepared = client.prepare(pipeline_in("unused", artifact))
+    reply = artifact_api.ArtifactResponseWrapper
+    stage = artifact_stubs.ArtifactStagingServiceStub(
+        client.channel
+    ).ReverseArtifactRetrievalService
+    replies = [
+        reply(staging_token=prepared.staging_session_token),
+        reply(resolve_artifact_response={"replacements": [artifact]}),
+        reply(get_artifact_response={"data": b"the first half"}),
+    ]
+
+    with refused(Code.NOT_FOUND):
+        list(stage(iter([reply(staging_token="a guess")])))
+    with refused(Code.ABORTED, "did not send all"):
+        list(stage(iter(replies)))
+
+    assert leftovers(client) == []
+    with refused(Code.NOT_FOUND):
+        client.run(prepared)
+
+
+def test_cancelling_removes_workers_and_files_and_spares_other_jobs(client, script, tmp_path):
+    unfinished_output = tmp_path / ".joist-temp-output"
+    (unfinished_output / "shard").mkdir(parents=True)
+    pipeline = pipeline_in(script("echo waiting; exec sleep 600"))
+    for transform in pipeline.components.transforms.values():
+        if transform.unique_name == "Work":
+            transform.annotations["joist:annotation:temporary_directory:v1"] = bytes(
+                unfinished_output
+            )
+    job_id = client.submit(pipeline)
+    assert client.await_worker_output(job_id) == "waiting"
+    assert client.finish(client.submit(pipeline_of())).state == "DONE"
+
+    assert client.cancel(job_id) in (State.CANCELLING, State.CANCELLED)
+
+    job = client.finish(job_id)
+    assert (job.state, job.errors) == ("CANCELLED", [])
+    assert leftovers(client) == []
+    assert not unfinished_output.exists()
+
+
+def test_many_jobs_run_at_once_and_keep_apart(client, options, outcome):
+    pipelines = [beam.Pipeline(options=options(on=client.server)) for _ in range(8)]
+    for n, pipeline in enumerate(pipelines):
+        outcome.watch(f"sum{n}", pipeline | beam.Create(range(100 + n)) | beam.CombineGlobally(sum))
+
+    results = [pipeline.run() for pipeline in pipelines]
+
+    for n, result in enumerate(results):
+        assert result.wait_until_finish() == "DONE"
+        outcome.expect(f"sum{n}", [sum(range(100 + n))])
+    assert leftovers(client) == []
+
+
+def test_old_jobs_and_preparations_are_forgotten(client):
+    pipeline = pipeline_of()
+    oldest = client.submit(pipeline)
+    client.finish(oldest)
+    with concurrent.futures.ThreadPoolExecutor(16) as pool:
+        jobs = pool.map(lambda _: client.finish(client.submit(pipeline)), range(110))
+        assert {job.state for job in jobs} == {"DONE"}
+    newest = client.submit(pipeline)
+    client.finish(newest)
+    kept = job_ids(client.server.endpoint)
+    assert (len(kept), oldest in kept, newest in kept) == (101, False, True)
+
+    preparations = [client.prepare(pipeline) for _ in range(257)]
+    assert len(leftovers(client)) == 256
+    with refused(Code.NOT_FOUND, "Prepare it again"):
+        client.run(preparations[0])
+    assert client.finish(client.run(preparations[1])).state == "DONE"
+
+
+def test_a_talkative_worker_loses_its_older_messages(client, script):
+    job_id = client.submit(pipeline_in(script("seq 5000; exec sleep 600")), engine="direct")
+    assert "5000" in client.texts(job_id, api.JobMessage.JOB_MESSAGE_DETAILED)
+    client.cancel(job_id)
+    assert "--direct_seed" in client.finish(job_id).warnings[0]
+
+    lines = list(client.texts(job_id, api.JobMessage.JOB_MESSAGE_DETAILED))
+    assert lines == [str(n) for n in range(4001, 5001)]
+    notices = client.texts(job_id, api.JobMessage.JOB_MESSAGE_BASIC)
+    assert list(notices) == ["4000 older messages were dropped."]
+
+
+def test_metrics_and_the_summary_use_the_users_names(client, options):
+    def count(value):
+        Metrics.counter("test", "seen").inc()
+        return (value % 2, value)
+
+    pipeline = beam.Pipeline(options=options(on=client.server))
+    numbers = pipeline | beam.Impulse() | beam.FlatMap(lambda _: range(1204))
+    numbers | "First" >> beam.Map(count)
+    numbers | "Few" >> beam.Filter(lambda n: n < 4) | "Second" >> beam.Map(count)
+    numbers | beam.Reshuffle() | "Last" >> beam.Map(str)
+    result = pipeline.run()
+    result.wait_until_finish()
+
+    for step, expected in (("First", 1204), ("Second", 4)):
+        wanted = MetricsFilter().with_name("seen").with_step(step)
+        (counter,) = result.metrics().query(wanted)["counters"]
+        assert (counter.committed, counter.attempted) == (expected, expected)
+
+    job_id = only_job(client)
+    metrics = client.service.GetJobMetrics(api.GetJobMetricsRequest(job_id=job_id)).metrics
+    own = [info for info in metrics.committed if info.urn.startswith("joist:")]
+    last = {info.urn: info.payload for info in own if "Last" in info.labels.get("STAGE", "")}
+    names = [
+        "bundles",
+        "failed_attempts",
+        "splits",
+        "input_elements",
+        "input_bytes",
+        "output_bytes",
+    ]
+    assert set(last) == {f"joist:metric:stage:{name}:v1" for name in names}
+    assert beam.coders.VarIntCoder().decode(last["joist:metric:stage:input_elements:v1"]) == 1204
+    assert [i.payload for i in own if i.urn == "joist:metric:spilled_bytes:v1"] == [b"\0"]
+    *_, line = client.texts(job_id, api.JobMessage.JOB_MESSAGE_BASIC)
+    assert re.match(r"Stage (\d) of \1: .*Last.*: \d+ bundles?, 1,204 elements in", line)
+
+
+def test_pythons_harness_runs_as_a_process_that_logs_and_tears_down(client, options, tmp_path):
+    boot = tmp_path / "boot"
+    boot.write_text(f"#!{sys.executable}{PYTHON_BOOT}")
+    boot.chmod(0o700)
+    torn_down = tmp_path / "torn-down"
+
+    class Grumble(beam.DoFn):
+        def process(self, _):
+            logging.error("this is not fatal")
+
+        def teardown(self):
+            torn_down.touch()
+
+    config = json.dumps({"command": str(boot)})
+    flags = ["--environment_type=PROCESS", f"--environment_config={config}"]
+    pipeline = beam.Pipeline(options=options(*flags, on=client.server))
+    pipeline | beam.Impulse() | "Grumble" >> beam.ParDo(Grumble())
+    pipeline.run()
+
+    job = client.finish(only_job(client))
+    assert (job.state, job.errors) == ("DONE", [])
+    assert "Grumble: this is not fatal" in job.warnings
+    assert torn_down.exists()
+    assert leftovers(client) == []
+
+
+@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_cancels_the_jobs_and_leaves_nothing(client, script, stop_signal):
+    client.prepare(pipeline_of())
+    job_id = client.submit(pipeline_in(script("echo $$; exec sleep 600")))
+    worker = client.await_worker_output(job_id)
+    states = client.states(job_id)
+    next(states)
+
+    client.server.process.send_signal(stop_signal)
+
+    assert list(states)[-1] == State.CANCELLED
+    assert client.server.process.wait(TIMEOUT_S) == 0
+    assert list(client.server.temp_dir.iterdir()) == []
+    assert not os.path.exists(f"/proc/{worker}")
+
+
+def test_workers_and_their_children_die_with_a_killed_server(client, script):
+    job_id = client.submit(pipeline_in(script("sleep 600 & echo $$ $!; wait")))
+    processes = [os.pidfd_open(int(pid)) for pid in client.await_worker_output(job_id).split()]
+
+    client.server.process.kill()
+    client.server.process.wait()
+
+    for process in processes:
+        assert select.select([process], [], [], TIMEOUT_S)[0]
+        os.close(process)
+
+
+def test_a_port_in_use_is_one_clear_line(server, joist):
+    port = server.endpoint.split(":")[1]
+    assert_one_line(joist("serve", "--port", port), f"{server.endpoint}: Address already in use")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("", "serve or explain"),
+        ("swerve", "swerve"),
+        ("serve --prot 1", "--prot"),
+        ("serve --port 70000", "--port"),
+        ("serve --port 0 --workers 0", "--workers"),
+        ("serve --port 0 --memory lots", "such as 512MiB"),
+        ("serve --port 0 --engine flink", "not available"),
+        ("serve --port 0 --temp_dir /dev/null/temp", "/dev/null/temp"),
+        ("explain", "required"),
+        ("explain /nonexistent/pipeline", "No such file"),
+        ("explain /dev/null", "not a serialized Pipeline"),
+        ("explain /dev/null --format poem", "text, json or dot"),
+    ],
+)
+def test_a_mistake_on_the_command_line_is_one_clear_line(joist, arguments, complaint):
+    assert_one_line(joist(*arguments.split()), complaint)
+
+
+def test_it_tells_its_version(joist):
+    assert re.fullmatch(r"joist \d+\.\d+\.\d+\n", joist("--version").stdout)
+
+
+def test_explain_shows_a_file_or_a_job_at_the_jobs_own_level(start_client, joist, tmp_path):
+    client = start_client("--optimizer", "off")
+    pipeline = pipeline_of("Parse", "Print")
+    file = tmp_path / "pipeline.pb"
+    file.write_bytes(pipeline.SerializeToString())
+    job = [client.submit(pipeline), "--job_endpoint", client.server.endpoint]
+
+    fused = joist("explain", file).stdout
+    unfused = joist("explain", file, "--optimizer", "off").stdout
+
+    assert "Parse" in fused
+    assert fused != unfused
+    assert joist("explain", *job).stdout == unfused
+    assert joist("explain", *job, "--optimizer", "full").stdout == fused
+    assert "Parse" in str(json.loads(joist("explain", file, "--format", "json").stdout))
+    assert joist("explain", file, "--format", "dot").stdout.startswith("digraph")
+    assert_one_line(joist("explain", "job-0", *job[1:]), "no job 'job-0'")
+    client.server.stop()
+    assert_one_line(joist("explain", *job), "Cannot reach a job server")
