@@ -2,15 +2,6 @@
 
 #include <joist/joist.h>
 
-bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '\''; }
-
-void SplitWords(std::string_view line, joist::Emitter<std::string>& emit) {
-  for (size_t start = 0, end = 0; start < line.size(); start = ++end) {
-    while (end < line.size() && IsLetter(line[end])) ++end;
-    if (end > start) emit(line.substr(start, end - start));
-  }
-}
-
 int main(int argc, char** argv) {
   joist::Init(argc, argv);
   std::string input;
@@ -19,15 +10,12 @@ int main(int argc, char** argv) {
   parser.Required("input", input, "The files to read: a path or a glob");
   parser.Required("output", output, "The prefix of the files to write");
 
-  joist::Pipeline pipeline(parser.Parse(argc, argv));
-  const auto lines = pipeline | joist::ReadText(input);
-  const auto counts = lines |
-                      joist::FlatMap([](std::string_view line, joist::Emitter<std::string>& emit) {
-                        SplitWords(line, emit);
-                      }) |
-                      joist::Count();
-  counts | joist::Map([](const auto& count) {
+  const auto format = [](const std::pair<std::string, int64_t>& count) {
     return count.first + ": " + std::to_string(count.second);
-  }) | joist::WriteText(output);
+  };
+
+  joist::Pipeline pipeline(parser.Parse(argc, argv));
+  const auto words = pipeline | joist::ReadText(input) | joist::Tokenize("A-Za-z'");
+  words | joist::Count() | joist::Map(format) | joist::WriteText(output);
   return pipeline.Run().Report();
 }

@@ -15,7 +15,10 @@
 namespace joist {
 namespace internal {
 
-bool ParseBool(const std::string& text, bool& value) { return absl::SimpleAtob(text, &value); }
+// A flag with no value is true.
+bool ParseBool(const std::string& text, bool& value) {
+  return absl::SimpleAtob(text.empty() ? "true" : text, &value);
+}
 
 namespace {
 
@@ -82,7 +85,8 @@ PipelineOptions OptionParser::Parse(int argc, const char* const* argv,
   CLI::App app(description_, program);
   try {
     for (const internal::Flag& flag : flags_) internal::AddFlag(app, flag, "Options");
-    for (const internal::Flag& flag : pipeline_flags) internal::AddFlag(app, flag, "Pipeline options");
+    for (const internal::Flag& flag : pipeline_flags)
+      internal::AddFlag(app, flag, "Pipeline options");
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
     std::fputs(app.help().c_str(), stdout);

@@ -16,4 +16,5 @@
 #include "joist/transforms/group_by_key.h"
 #include "joist/transforms/pardo.h"
 #include "joist/transforms/side_inputs.h"
+#include "joist/transforms/tokenize.h"
 // IWYU pragma: end_exports

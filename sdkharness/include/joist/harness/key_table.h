@@ -95,7 +95,12 @@ class KeyTable {
   KeyTable& operator=(const KeyTable&) = delete;
   ~KeyTable() { Free(slots_, capacity()); }
 
-  void Prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash >> shift_]); }
+  // A slot, or a short probe from it, may reach into the next cache line.
+  void Prefetch(uint64_t hash) const {
+    const char* const slot = reinterpret_cast<const char*>(&slots_[hash >> shift_]);
+    __builtin_prefetch(slot);
+    __builtin_prefetch(slot + 2 * sizeof(PackedKey) + 7);
+  }
 
   // Returns the key's value, which make() supplies if the key is new.
   template <typename Make>
