@@ -38,7 +38,8 @@ auto Fields(Is<KeyGroupDelta> auto& delta) {
   return std::tie(delta.key_group, delta.writes, delta.schedule);
 }
 auto Fields(Is<Slice> auto& slice) {
-  return std::tie(slice.page, slice.key_group, slice.begin, slice.end, slice.bytes, slice.hold);
+  return std::tie(slice.page, slice.page_values, slice.key_group, slice.begin, slice.end,
+                  slice.bytes, slice.hold);
 }
 auto Fields(Is<MappedWindow> auto& mapped) {
   return std::tie(mapped.side_input, mapped.window, mapped.max_timestamp);

@@ -8,10 +8,15 @@ namespace {
 
 class PageReader final : public SliceReader {
  public:
-  PageReader(const WindowedValueLayout& layout, PinnedBytes page)
-      : layout_(layout), page_(std::move(page)), in_(page_.bytes) {}
+  PageReader(const WindowedValueLayout& layout, PinnedBytes page, int64_t values)
+      : layout_(layout), page_(std::move(page)), in_(page_.bytes), unread_(values) {}
 
   absl::Status Skip(int64_t count) {
+    unread_ -= count;
+    if (unread_ == 0) {
+      in_.GetRaw(in_.remaining());
+      return absl::OkStatus();
+    }
     for (; count > 0 && in_.ok(); --count) layout_.Read(in_, value_);
     return in_.ok() ? absl::OkStatus() : DamagedDataError();
   }
@@ -27,6 +32,7 @@ class PageReader final : public SliceReader {
   const WindowedValueLayout& layout_;
   const PinnedBytes page_;
   ByteReader in_;
+  int64_t unread_;
   WindowedValueView value_;
 };
 
@@ -36,7 +42,7 @@ class PageSource final : public SliceSource {
 
   absl::StatusOr<std::unique_ptr<SliceReader>> Open(const Slice& slice) override {
     JOIST_ASSIGN_OR_RETURN(PinnedBytes page, slice.page.Read());
-    auto reader = std::make_unique<PageReader>(layout_, std::move(page));
+    auto reader = std::make_unique<PageReader>(layout_, std::move(page), slice.page_values);
     JOIST_RETURN_IF_ERROR(reader->Skip(slice.begin));
     return reader;
   }

@@ -196,7 +196,8 @@ class SliceFeed final : public Feed {
     }
     JOIST_ASSIGN_OR_RETURN(const auto data, context_.blocks.Put(std::move(values)));
     for (size_t part = 0; part < data->part_count(); ++part) {
-      slices.push_back({.page = {data, part}, .end = 1, .bytes = data->part_size(part)});
+      slices.push_back(
+          {.page = {data, part}, .page_values = 1, .end = 1, .bytes = data->part_size(part)});
     }
     return slices;
   }

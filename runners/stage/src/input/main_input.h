@@ -1,6 +1,8 @@
 // The kernel's books on its main input. There is one implementation for each kind of stage.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -74,6 +76,7 @@ std::unique_ptr<MainInput> MakeKeyedInput(std::shared_ptr<const StageContext> co
 // The slice of all the values in one part of a block.
 inline Slice WholePart(const Block& block, size_t part) {
   return {.page = {block.data, part},
+          .page_values = block.counts[part],
           .end = block.counts[part],
           .bytes = block.data->part_size(part),
           .hold = block.min_timestamp};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -13,7 +14,7 @@
 namespace joist::internal {
 namespace {
 
-// With a value of 2 GiB on top, the most that gRPC carries, a table stays within its limit.
+// Keeps a table within its limit, even with a last segment that is nearly as large.
 constexpr size_t kMostBudgetBytes = size_t{1} << 30;
 
 // A merge holds one page of each run, so this is about how many it can take.
@@ -84,7 +85,7 @@ absl::Status Sorter::Finish() {
     table_->Sort(SegmentTable::KeyOrder::kFirstSeen);
     return absl::OkStatus();
   }
-  if (!table_->empty()) JOIST_RETURN_IF_ERROR(Spill());
+  JOIST_RETURN_IF_ERROR(Spill());
   table_.reset();
   while (MergeWidth(0) < runs_.size()) JOIST_RETURN_IF_ERROR(MergePass());
   return absl::OkStatus();
@@ -96,10 +97,19 @@ std::unique_ptr<SegmentCursor> Sorter::NewCursor() const {
 }
 
 absl::Status Sorter::Spill() {
+  if (table_->empty()) return absl::OkStatus();
   table_->Sort(SegmentTable::KeyOrder::kByHash);
   JOIST_ASSIGN_OR_RETURN(Run run, WriteRun(*table_->NewCursor(rule_, page_bytes_)));
   runs_.push_back(std::move(run));
   table_->Clear();
+  return absl::OkStatus();
+}
+
+absl::Status Sorter::SpillAlone(const Segment& segment) {
+  JOIST_RETURN_IF_ERROR(Spill());
+  PageWriter writer(blocks_, page_bytes_, budget_bytes_);
+  PutSegment(writer.page(), segment);
+  JOIST_ASSIGN_OR_RETURN(runs_.emplace_back(), writer.Finish());
   return absl::OkStatus();
 }
 

@@ -21,6 +21,7 @@ class Sorter {
   Sorter(BlockStore& blocks, size_t budget_bytes, Windowing::OutputTime rule);
 
   absl::Status Add(const Segment& segment) {
+    if (segment.values.size() >= budget_bytes_) return SpillAlone(segment);
     table_->Add(segment);
     return table_->bytes() < budget_bytes_ ? absl::OkStatus() : Spill();
   }
@@ -35,6 +36,10 @@ class Sorter {
   using Run = std::vector<Page>;
 
   absl::Status Spill();
+
+  // Makes a run of a segment that is too large to be worth copying into the table.
+  absl::Status SpillAlone(const Segment& segment);
+
   absl::StatusOr<Run> WriteRun(SegmentCursor& cursor) const;
 
   // How many of the runs from `first` on can be merged at once, within the budget.

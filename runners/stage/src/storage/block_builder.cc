@@ -18,7 +18,7 @@ BlockShape ShapeFor(const Plan& plan, const Destination& destination) {
 BlockBuilder::BlockBuilder(BlockShape shape, int key_groups)
     : shape_(shape),
       key_groups_(key_groups),
-      parts_(shape == BlockShape::kUnkeyed ? 0 : key_groups) {}
+      parts_(shape == BlockShape::kUnkeyed ? 1 : key_groups) {}
 
 void BlockBuilder::AddInWindow(const WindowedValueView& value, std::string_view window) {
   ByteWriter& out = CountInPart(value);
@@ -30,23 +30,22 @@ void BlockBuilder::AddInWindow(const WindowedValueView& value, std::string_view 
 
 absl::StatusOr<Block> BlockBuilder::Build(BlockStore& blocks) {
   const bool is_keyed = shape_ != BlockShape::kUnkeyed;
-  Block block{
-      .encoding = is_keyed ? Block::Encoding::kByKeyGroup : Block::Encoding::kWindowedValues,
-      .min_timestamp = std::exchange(min_timestamp_, Timestamp::Max())};
-
   // Key groups keep their buffers for the next block, unless they had far more than their share.
-  const size_t copy_limit = is_keyed ? 2 * bytes_ / parts_.size() : 0;
-  std::vector<std::string> parts;
-  parts.reserve(parts_.size());
-  for (Part& part : parts_) {
-    parts.push_back(TakeBytes(part.values, copy_limit));
-    block.counts.push_back(std::exchange(part.count, 0));
-  }
-  if (!is_keyed) parts_.clear();
+  const size_t usual_bytes = is_keyed ? bytes_ / parts_.size() : kUnkeyedPartBytes;
+  for (Part& part : parts_) Close(part, 2 * usual_bytes);
   bytes_ = 0;
 
-  JOIST_ASSIGN_OR_RETURN(block.data, blocks.Put(std::move(parts)));
+  Block block{
+      .encoding = is_keyed ? Block::Encoding::kByKeyGroup : Block::Encoding::kWindowedValues,
+      .min_timestamp = std::exchange(min_timestamp_, Timestamp::Max()),
+      .counts = std::exchange(closed_counts_, {})};
+  JOIST_ASSIGN_OR_RETURN(block.data, blocks.Put(std::exchange(closed_parts_, {})));
   return block;
+}
+
+void BlockBuilder::Close(Part& part, size_t copy_limit) {
+  closed_parts_.push_back(TakeBytes(part.values, copy_limit));
+  closed_counts_.push_back(std::exchange(part.count, 0));
 }
 
 }  // namespace joist::internal

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -64,13 +66,19 @@ class BlockBuilder {
   }
 
   Part& OpenPart() {
-    if (parts_.empty() || parts_.back().values.size() >= kUnkeyedPartBytes) parts_.emplace_back();
-    return parts_.back();
+    Part& part = parts_.front();
+    if (part.values.size() >= kUnkeyedPartBytes) Close(part, 2 * kUnkeyedPartBytes);
+    return part;
   }
+
+  // Moves what `part` holds to the block. TakeBytes() explains `copy_limit`.
+  void Close(Part& part, size_t copy_limit);
 
   BlockShape shape_;
   int key_groups_;
-  std::vector<Part> parts_;
+  std::vector<Part> parts_;  // Those that are open: one for each key group, or just one.
+  std::vector<std::string> closed_parts_;
+  std::vector<int64_t> closed_counts_;
   size_t bytes_ = 0;
   Timestamp min_timestamp_ = Timestamp::Max();
 };

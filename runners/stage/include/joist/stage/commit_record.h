@@ -52,6 +52,7 @@ struct Slice {
   int64_t count() const { return end - begin; }
 
   Page page;
+  int64_t page_values = 0;  // How many the whole page has.
   int key_group = 0;
   int64_t begin = 0;
   int64_t end = 0;
