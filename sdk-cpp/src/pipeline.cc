@@ -15,6 +15,7 @@
 #include "pipeline_result.h"
 #include "submit/interrupt.h"
 #include "submit/job_client.h"
+#include "testing/assertions.h"
 
 namespace joist {
 namespace internal {
@@ -125,7 +126,12 @@ absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOption
   if (options.detach) {
     return PipelineResult{.state = PipelineResult::State::kDetached, .job_id = job_id};
   }
-  return Follow(client, job_id, options.verbose);
+  JOIST_ASSIGN_OR_RETURN(PipelineResult result, Follow(client, job_id, options.verbose));
+  if (auto error = FindUnprovenAssertion(graph, result.metrics); error && result.ok()) {
+    result.state = PipelineResult::State::kFailed;
+    result.error = *std::move(error);
+  }
+  return result;
 }
 
 }  // namespace

@@ -258,9 +258,13 @@ template <typename... Field>
   requires(!std::is_empty_v<std::tuple<Field...>>)
 struct Codec<std::tuple<Field...>> : ProductCodec<std::tuple<Field...>> {};
 
+// Such a struct is a row, whose coder is in row_coder.h.
+template <typename T>
+concept HasFieldNames = requires { T::kFieldNames; };
+
 template <typename T>
 concept PlainStruct = std::is_class_v<T> && std::is_aggregate_v<T> && !std::is_empty_v<T> &&
-                      !TupleLike<T> && !HasUserCoder<T>;
+                      !TupleLike<T> && !HasUserCoder<T> && !HasFieldNames<T>;
 
 template <PlainStruct T>
 struct Codec<T> : ProductCodec<T> {};

@@ -37,6 +37,7 @@ struct TransformNode {
   std::string name;  // Unique: the names of its composites, then its own, joined by '/'.
   std::string applied_at;
   bool is_built_in = false;
+  bool is_assertion = false;  // The job fails unless a transform inside reports a success.
   std::vector<size_t> children;
   std::map<std::string, std::string> annotations;
 

@@ -18,6 +18,7 @@
 
 #include "joist/harness/combine_operators.h"
 #include "joist/harness/registry.h"
+#include "joist/internal/random.h"
 #include "joist/pcollection.h"
 #include "joist/transforms/group_by_key.h"
 
@@ -64,6 +65,9 @@ void DescribeCombine(TransformNode& node, const char* urn, const Combiner& combi
   node.accumulator_coder = Codec<AccumulatorOf<Combiner>>::Spec();
 }
 
+template <typename Fn>
+class FannedOutCombine;
+
 }  // namespace internal
 
 // Combines each group of a PTable<K, Iterable<V>>.
@@ -94,6 +98,10 @@ class CombinePerKey : public internal::BuiltIn {
  public:
   explicit CombinePerKey(Fn fn) : BuiltIn("CombinePerKey"), fn_(std::move(fn)) {}
 
+  // For hot keys whose accumulators are costly to merge: first combines each key in `ways` parts,
+  // which different workers can take. It costs a second shuffle.
+  internal::FannedOutCombine<Fn> WithFanout(int ways) const { return {fn_, ways}; }
+
   template <typename T>
   auto Expand(const PCollection<T>& input) const {
     internal::CheckIsKeyed<T>();
@@ -110,4 +118,74 @@ class CombinePerKey : public internal::BuiltIn {
   Fn fn_;
 };
 
+namespace internal {
+
+// A bundle goes to one part, so that it is still reduced to one accumulator for each key.
+template <typename K, typename V>
+struct AddPartToKey {
+  void StartBundle() { part = static_cast<int>(RandomBits() % static_cast<uint64_t>(ways)); }
+  std::pair<std::pair<K, int>, V> operator()(const std::pair<K, V>& entry) const {
+    return {{entry.first, part}, entry.second};
+  }
+
+  int ways = 1;
+  int part = 0;
+};
+
+template <typename K, typename V>
+struct DropPartFromKey {
+  std::pair<K, V> operator()(const std::pair<std::pair<K, int>, V>& entry) const {
+    return {entry.first.first, entry.second};
+  }
+};
+
+// Half of a combiner: from values to an accumulator, or from accumulators to the result.
+template <typename V, typename Combiner, bool kIsFirst>
+struct HalfCombiner {
+  using Accumulator = AccumulatorOf<Combiner>;
+
+  Accumulator CreateAccumulator() const { return whole.CreateAccumulator(); }
+  void AddInput(Accumulator& total, const std::conditional_t<kIsFirst, V, Accumulator>& in) const {
+    if constexpr (kIsFirst) {
+      whole.AddInput(total, in);
+    } else {
+      whole.MergeAccumulators(total, in);
+    }
+  }
+  void MergeAccumulators(Accumulator& total, const Accumulator& other) const {
+    whole.MergeAccumulators(total, other);
+  }
+  auto ExtractOutput(const Accumulator& total) const {
+    if constexpr (kIsFirst) {
+      return total;
+    } else {
+      return whole.ExtractOutput(total);
+    }
+  }
+
+  Combiner whole;
+};
+
+template <typename Fn>
+class FannedOutCombine : public BuiltIn {
+ public:
+  FannedOutCombine(Fn fn, int ways) : BuiltIn("CombinePerKey"), fn_(std::move(fn)), ways_(ways) {}
+
+  template <typename K, typename V>
+  auto Expand(const PTable<K, V>& input) const {
+    if (ways_ < 1) Access::GraphOf(input).Refuse("the fanout must be at least 1");
+    using Combiner = decltype(CombinerFor<V>(fn_));
+    const Combiner whole = CombinerFor<V>(fn_);
+    return input | Map(AddPartToKey<K, V>{ways_}) |
+           Named("Parts", CombinePerKey(HalfCombiner<V, Combiner, true>{whole})) |
+           Map(DropPartFromKey<K, AccumulatorOf<Combiner>>()) |
+           Named("Whole", CombinePerKey(HalfCombiner<V, Combiner, false>{whole}));
+  }
+
+ private:
+  Fn fn_;
+  int ways_;
+};
+
+}  // namespace internal
 }  // namespace joist

@@ -7,6 +7,7 @@
 
 #include "joist/pcollection.h"
 #include "joist/transforms/combine.h"
+#include "joist/transforms/combine_globally.h"
 #include "joist/transforms/pardo.h"
 
 namespace joist {
@@ -41,6 +42,28 @@ class Count : public internal::BuiltIn {
   PTable<T, int64_t> Expand(const PCollection<T>& input) const {
     return input | Named("AsKeys", Map(internal::AsKey<T>())) |
            CombinePerKey(internal::CountCombiner<internal::Occurrence>());
+  }
+};
+
+// How many values each key has: from PTable<K, V> to PTable<K, int64_t>.
+class CountPerKey : public internal::BuiltIn {
+ public:
+  CountPerKey() : BuiltIn("CountPerKey") {}
+
+  template <typename K, typename V>
+  PTable<K, int64_t> Expand(const PTable<K, V>& input) const {
+    return CombinePerKey(internal::CountCombiner<V>()).Expand(input);
+  }
+};
+
+// How many elements there are, as one element.
+class CountGlobally : public internal::BuiltIn {
+ public:
+  CountGlobally() : BuiltIn("CountGlobally") {}
+
+  template <typename T>
+  PCollection<int64_t> Expand(const PCollection<T>& input) const {
+    return CombineGlobally(internal::CountCombiner<T>()).Expand(input);
   }
 };
 

@@ -33,6 +33,9 @@ void DecodePage(std::string_view data, std::vector<T>& values) {
 template <typename T>
 Iterable<T> LoadIterable(PageReader reader, size_t& bytes_held);
 
+template <typename Part, typename T, typename Select>
+Iterable<Part> SelectValues(const Iterable<T>& all, Select select);
+
 }  // namespace internal
 
 // The values of a group or of a side input, in no particular order. There may be more than fit in
@@ -115,6 +118,8 @@ class Iterable {
  private:
   friend struct internal::Codec<Iterable>;
   friend Iterable internal::LoadIterable<T>(internal::PageReader reader, size_t& bytes_held);
+  template <typename Part, typename Whole, typename Select>
+  friend Iterable<Part> internal::SelectValues(const Iterable<Whole>& all, Select select);
 
   std::vector<T> head_;
   internal::PageReader rest_;  // Empty if the head is all.
@@ -139,6 +144,30 @@ Iterable<T> LoadIterable(PageReader reader, size_t& bytes_held) {
   } while (!values.continuation_.empty() && bytes_held < kSideInputCacheBytes);
   if (!values.continuation_.empty()) values.rest_ = std::move(reader);
   return values;
+}
+
+// The parts that `select` finds: it returns a std::optional<Part> for each value. Fetches nothing
+// until the result is iterated.
+template <typename Part, typename T, typename Select>
+Iterable<Part> SelectValues(const Iterable<T>& all, Select select) {
+  Iterable<Part> parts;
+  for (const T& value : all.head_) {
+    if (const auto& part = select(value)) parts.head_.push_back(*part);
+  }
+  if (!all.rest_) return parts;
+
+  parts.continuation_ = all.continuation_;
+  parts.rest_ = [rest = all.rest_, select](const std::string& continuation) {
+    Page page = rest(continuation);
+    std::vector<T> values;
+    DecodePage(page.data, values);
+    ByteWriter selected;
+    for (const T& value : values) {
+      if (const auto& part = select(value)) Codec<Part>::Encode(*part, selected);
+    }
+    return Page{selected.Release(), std::move(page.continuation)};
+  };
+  return parts;
 }
 
 template <typename T>
