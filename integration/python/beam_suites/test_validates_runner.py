@@ -5,6 +5,7 @@ import unittest
 from pathlib import Path
 
 import apache_beam as beam
+from apache_beam.testing import test_pipeline
 
 from beam_suites.cases import case_names, lift_skips
 
@@ -46,3 +47,12 @@ def add_suites(namespace):
 
 
 add_suites(globals())
+
+
+def pipeline_with_little_memory(_):
+    return test_pipeline.TestPipeline(additional_pipeline_args=["--memory=64KiB"])
+
+
+# This one names Beam's Python runner, to have it pass a small group as a state-backed iterable.
+# Joist does the same when the group is large for the job's memory.
+globals()["FnApiBasedStateBackedCoderTest"].create_pipeline = pipeline_with_little_memory
