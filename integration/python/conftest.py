@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from support.server import Server
+pytest.register_assert_rewrite("support")
+
+from support.server import Server  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
 
@@ -18,8 +20,9 @@ def refuse_downloads(event, arguments):
         raise RuntimeError(f"the tests must not download anything, but asked for {arguments[0]}")
 
 
-# Both guards have to be in place before any test module imports Beam.
-os.environ["PATH"] = f"{HERE / 'stubs'}{os.pathsep}{os.environ['PATH']}"
+# Both guards have to be in place before any test module imports Beam. It also starts worker
+# processes as plain `python`, which has to be this one.
+os.environ["PATH"] = f"{HERE / 'stubs'}:{Path(sys.executable).parent}:{os.environ['PATH']}"
 sys.addaudithook(refuse_downloads)
 
 # Otherwise gRPC's fork handlers run, and log, whenever a test starts a program.

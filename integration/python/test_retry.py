@@ -60,18 +60,24 @@ class NumberPerKey(beam.DoFn):
     SEEN = userstate.CombiningValueStateSpec("seen", sum)
     END = userstate.TimerSpec("end", userstate.TimeDomain.WATERMARK)
 
-    def __init__(self, fuse):
-        self._fuse = fuse
-
     def process(self, element, seen=beam.DoFn.StateParam(SEEN), end=beam.DoFn.TimerParam(END)):
         seen.add(1)
-        seen.commit()  # Sends the write to the runner now, and not as the bundle ends.
         end.set(0)
         yield element[0], seen.read()
 
     @userstate.on_timer(END)
     def report(self, key=beam.DoFn.KeyParam, seen=beam.DoFn.StateParam(SEEN)):
         yield key, f"{seen.read()} in all"
+
+
+class FailLast(beam.DoFn):
+    """Fails when the steps fused before it have sent their state and timers to the runner."""
+
+    def __init__(self, fuse):
+        self._fuse = fuse
+
+    def process(self, element):
+        yield element
 
     def finish_bundle(self):
         raise_if_blown(None, self._fuse)
@@ -83,7 +89,7 @@ def test_state_and_timers_of_failed_attempts_vanish(options, outcome, tmp_path, 
 
     with beam.Pipeline(options=options(f"--max_cache_memory_usage_mb={cache_mb}")) as p:
         pairs = p | beam.Create([("a", 0), ("a", 0), ("b", 0)])
-        outcome.watch("numbered", pairs | beam.ParDo(NumberPerKey(fuse)))
+        outcome.watch("numbered", pairs | beam.ParDo(NumberPerKey()) | beam.ParDo(FailLast(fuse)))
 
     assert fuse.tries() > 2
     outcome.expect("numbered", [("a", 1), ("a", 2), ("a", "2 in all"), ("b", 1), ("b", "1 in all")])
