@@ -108,8 +108,11 @@ void AttemptRun::OnProgramEnded(absl::StatusOr<BundleResult> result, MetricSet m
   if (result.ok()) {
     result_ = *std::move(result);
     needs_finalization_ = result_.needs_finalization;
-  } else {
+  } else if (is_splitting_) {
     Fail(result.status());
+  } else {
+    // With nothing to interrupt, the harness is dismissed and not cut off, so it can tear down.
+    NoteFailure(result.status());
   }
   Settle();
 }
@@ -181,9 +184,13 @@ void AttemptRun::WaitBeforeSplitting() {
 }
 
 void AttemptRun::Fail(const absl::Status& error) {
-  // A later error says more than a retriable one, unless it only echoes the cancellation below.
-  if (error_.ok() || (IsRetriable(error_) && !absl::IsCancelled(error))) error_ = error;
+  NoteFailure(error);
   if (attempt_ != nullptr) attempt_->Cancel();
+}
+
+void AttemptRun::NoteFailure(const absl::Status& error) {
+  // A later error says more than a retriable one, unless it only echoes Fail()'s cancellation.
+  if (error_.ok() || (IsRetriable(error_) && !absl::IsCancelled(error))) error_ = error;
   lease_.Spoil();
 }
 

@@ -54,7 +54,8 @@ class AttemptRun {
   SplitOutcome AskForSplit(double fraction);
   void OnSplitAnswered(SplitOutcome outcome);
   void WaitBeforeSplitting();
-  void Fail(const absl::Status& error);
+  void Fail(const absl::Status& error);  // Also interrupts the worker.
+  void NoteFailure(const absl::Status& error);
   void Settle();
   void End(absl::StatusOr<CommitRecord> record);
 

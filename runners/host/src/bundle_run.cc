@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include "attempt_run.h"
@@ -10,8 +11,13 @@
 namespace joist::internal {
 namespace {
 
-// The subject of a sentence. Names all that is fused, since a lost worker cannot say where it was.
-std::string Describe(const Stage& stage) {
+// The subject of a sentence about `error`: the transform that the worker blames or, since a lost
+// worker cannot say where it was, all that is fused.
+std::string Describe(const Stage& stage, const absl::Status& error) {
+  for (const std::string& name : stage.transform_names) {
+    std::string quoted = Format("'{}'", name);
+    if (absl::StrContains(error.message(), quoted)) return quoted;
+  }
   if (stage.transform_names.empty()) return Format("'{}'", stage.name);
   const std::string names = absl::StrJoin(stage.transform_names, "', '");
   return stage.transform_names.size() == 1 ? Format("'{}'", names)
@@ -85,14 +91,14 @@ void BundleRun::OnFailure(const absl::Status& error) {
   if (is_cancelled_) {
     End(Cancelled());
   } else if (!IsRetriable(error)) {
-    End({error.code(), Format("{} failed: {}", Describe(stage_), error.message())});
+    End({error.code(), Format("{} failed: {}", Describe(stage_, error), error.message())});
   } else if (failures_ == kMaxAttempts) {
-    End(absl::AbortedError(
-        Format("{} failed after {} attempts: {}", Describe(stage_), failures_, error.message())));
+    End(absl::AbortedError(Format("{} failed after {} attempts: {}", Describe(stage_, error),
+                                  failures_, error.message())));
   } else {
     back_off_.Start(kFirstBackOff * (1 << (failures_ - 1)), [this] { StartAttempt(); });
     listener_.on_warning(Format("{} failed on attempt {} of {}, and will run again: {}",
-                                Describe(stage_), failures_, kMaxAttempts, error.message()));
+                                Describe(stage_, error), failures_, kMaxAttempts, error.message()));
   }
 }
 
@@ -103,7 +109,7 @@ void BundleRun::Finalize() {
       [this](const absl::Status& status) {
         if (!status.ok() && !is_cancelled_) {
           listener_.on_warning(Format("{} committed a bundle but could not finalize it: {}",
-                                      Describe(stage_), status.message()));
+                                      Describe(stage_, status), status.message()));
         }
         End(absl::OkStatus());
       });

@@ -37,6 +37,7 @@ struct World {
   const SdkProgram* program_to_call = nullptr;
   Log log;
   std::vector<double> split_fractions;
+  int cancellations = 0;
 };
 
 MetricSet SomeMetrics() {
@@ -71,7 +72,10 @@ class ScriptedAttempt final : public Attempt {
   }
 
   MetricSet Metrics() override { return SomeMetrics(); }
-  void Cancel() override { is_cancelled_ = true; }
+  void Cancel() override {
+    is_cancelled_ = true;
+    ++world_.cancellations;
+  }
 
   absl::Status Finalize() override {
     world_.log.emplace_back("finalize");
@@ -217,6 +221,22 @@ TEST_CASE_METHOD(OneBundle, "the fourth failure ends the run with the names and 
                                          "attempts: killed by SIGSEGV"));
   CHECK(elapsed() == 100ms + 200ms + 400ms);
   CHECK(warnings.size() == 3);
+}
+
+TEST_CASE_METHOD(OneBundle, "a failure that a worker blames on one transform names only that") {
+  scripts.assign(4, {.run_error = absl::AbortedError("bad row [while running 'Score']")});
+
+  CHECK(RunToEnd() ==
+        absl::AbortedError("'Score' failed after 4 attempts: bad row [while running 'Score']"));
+}
+
+TEST_CASE_METHOD(OneBundle, "a worker that reports a failure is replaced without being cut off") {
+  scripts = {{.run_error = absl::AbortedError("bad row")}};
+
+  CHECK(RunToEnd().ok());
+
+  CHECK(workers.connected == std::vector{false, true});
+  CHECK(cancellations == 0);
 }
 
 TEST_CASE_METHOD(OneBundle, "workers that do not come up use up attempts") {
