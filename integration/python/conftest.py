@@ -20,9 +20,12 @@ def refuse_downloads(event, arguments):
         raise RuntimeError(f"the tests must not download anything, but asked for {arguments[0]}")
 
 
-# Both guards have to be in place before any test module imports Beam. It also starts worker
-# processes as plain `python`, which has to be this one.
-os.environ["PATH"] = f"{HERE / 'stubs'}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+# Beam starts worker processes as plain `python`, and they import the tests' own classes.
+os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+os.environ["PYTHONPATH"] = str(HERE)
+
+# Both guards have to be in place before any test module imports Beam.
+os.environ["PATH"] = f"{HERE / 'stubs'}:{os.environ['PATH']}"
 sys.addaudithook(refuse_downloads)
 
 # Otherwise gRPC's fork handlers run, and log, whenever a test starts a program.

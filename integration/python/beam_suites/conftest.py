@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apache_beam as beam
 import pytest
-from apache_beam.options.pipeline_options import PortableOptions
+from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions
 from apache_beam.runners.portability.portable_runner import PortableRunner
 from apache_beam.testing import test_pipeline
 
@@ -42,20 +42,34 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture(autouse=True)
-def runs_on_joist(server, monkeypatch):
-    """Many cases assert only inside the pipeline, and would pass on any runner."""
+def point_test_pipelines_at_server(server, monkeypatch):
+    """TestPipeline takes its flags from this setting, but not if a case gives its own options."""
     flags = shlex.join(server.beam_flags())
     monkeypatch.setattr(test_pipeline.TestPipeline, "pytest_test_pipeline_options", flags)
-    destinations = set()
+    construct = test_pipeline.TestPipeline.__init__
+
+    def construct_with_flags(pipeline, runner=None, options=None, **kwargs):
+        if options is not None:
+            options = PipelineOptions(
+                server.beam_flags(), **options.get_all_options(drop_default=True)
+            )
+        construct(pipeline, runner, options, **kwargs)
+
+    monkeypatch.setattr(test_pipeline.TestPipeline, "__init__", construct_with_flags)
+
+
+@pytest.fixture(autouse=True)
+def runs_on_joist(server, monkeypatch):
+    """Most cases assert only inside the pipeline, and would pass on any runner."""
     run = beam.Pipeline.run
 
-    def record_and_run(pipeline, *args, **kwargs):
+    def run_only_on_joist(pipeline, *args, **kwargs):
         endpoint = pipeline.options.view_as(PortableOptions).job_endpoint
-        destinations.add((type(pipeline.runner), endpoint))
+        if type(pipeline.runner) is not PortableRunner or endpoint != server.endpoint:
+            pytest.fail(f"the pipeline would run on {pipeline.runner}")  # Not an Exception.
         return run(pipeline, *args, **kwargs)
 
-    monkeypatch.setattr(beam.Pipeline, "run", record_and_run)
+    monkeypatch.setattr(beam.Pipeline, "run", run_only_on_joist)
     earlier_jobs = job_ids(server.endpoint)
     yield
-    assert destinations == {(PortableRunner, server.endpoint)}
     assert job_ids(server.endpoint) - earlier_jobs, "the server accepted no job"

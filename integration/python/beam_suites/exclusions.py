@@ -20,7 +20,16 @@ OUT_OF_REACH = {
 }
 
 # Unbounded cases that Joist cannot pass today.
-UNBOUNDED_AND_FAILING: dict[str, str] = {}
+UNBOUNDED_AND_FAILING = {
+    "DeduplicateTest.test_deduplication_with_event_time": (
+        "expects a timer to fire when the watermark reaches it, as on Python's direct runner; "
+        "Joist waits until the watermark has passed it, since input of that time may still come"
+    ),
+    "SideInputsTest.test_multi_triggered_gbk_side_input": (
+        "expects a side input to wait for its on-time pane, as on Python's direct runner; "
+        "on Joist it is ready with its first pane"
+    ),
+}
 
 # Cases that run only with --full, and the seconds that each is allowed.
 SLOW = {
