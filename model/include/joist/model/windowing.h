@@ -44,7 +44,11 @@ struct Windowing {
     kOverlapping,  // Sessions: interval windows merge where they overlap.
     kBySdk,        // Only the SDK knows how.
   };
-  enum class Accumulation : uint8_t { kDiscarding, kAccumulating };
+  enum class Accumulation : uint8_t {
+    kDiscarding,
+    kAccumulating,
+    kRetracting,  // Of a stage that groups changes, as retractions.h describes.
+  };
   enum class OutputTime : uint8_t { kEndOfWindow, kEarliestInPane, kLatestInPane };
 
   Merging merging = Merging::kNone;
