@@ -3,6 +3,4 @@ if(NOT JOIST_BUILD_TESTS)
 endif()
 
 add_subdirectory(bench)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cpp/CMakeLists.txt)
-  add_subdirectory(cpp)
-endif()
+add_subdirectory(cpp)

@@ -3,3 +3,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc floor/*.cc)
 add_library(joist_bench_sources OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(joist_bench_sources PRIVATE Boost::headers)
+
+# The pipelines that batch.py measures, and that the Python tests run at a small size.
+file(GLOB sources CONFIGURE_DEPENDS batch/*.cc)
+add_executable(batch_workloads ${sources})
+target_link_libraries(batch_workloads PRIVATE joist::joist)

@@ -1,0 +1,1 @@
+joist_add_tests(pipelines_test joist::joist)
