@@ -10,7 +10,7 @@
 namespace joist::internal {
 namespace {
 
-absl::Status CheckProducers(const Graph& graph) {
+absl::Status CheckProducers(const PlanGraph& graph) {
   std::vector<const Node*> producers(graph.collections.size());
   for (const Node& node : graph.nodes) {
     for (const Port& output : node.outputs) {
@@ -33,7 +33,8 @@ absl::Status CheckProducers(const Graph& graph) {
 }
 
 // Every node that still waits has a producer that does too, so walking upstream must end in a loop.
-NodeId FindNodeOnCycle(const Graph& graph, const Wiring& wiring, const std::vector<size_t>& waits) {
+NodeId FindNodeOnCycle(const PlanGraph& graph, const Wiring& wiring,
+                       const std::vector<size_t>& waits) {
   NodeId node = 0;
   while (waits[node] == 0) ++node;
   std::vector<bool> seen(graph.nodes.size());
@@ -56,19 +57,19 @@ absl::Status Label::Refuse(std::string_view problem) const {
   return absl::InvalidArgumentError(Format("{} {}", Describe(), problem));
 }
 
-std::string Graph::FreshId(const std::string& wanted) {
+std::string PlanGraph::FreshId(const std::string& wanted) {
   std::string id = wanted;
   for (int copy = 2; !used_ids.insert(id).second; ++copy) id = Format("{}_{}", wanted, copy);
   return id;
 }
 
-Label Graph::LabelStep(const Label& whole, std::string_view step) {
+Label PlanGraph::LabelStep(const Label& whole, std::string_view step) {
   return {.id = FreshId(Format("{}/{}", whole.id, step)),
           .name = Format("{}/{}", whole.name, step),
           .applied_at = whole.applied_at};
 }
 
-CollectionId Graph::AddCollection(const Label& producer, CollectionId like, CoderSpec element) {
+CollectionId PlanGraph::AddCollection(const Label& producer, CollectionId like, CoderSpec element) {
   Collection added = collections[like];
   added.id = FreshId(producer.id + ".out");
   added.name = producer.name + ".out";
@@ -85,7 +86,7 @@ std::vector<CollectionId> AllInputs(const Node& node) {
   return all;
 }
 
-Wiring::Wiring(const Graph& graph)
+Wiring::Wiring(const PlanGraph& graph)
     : producer(graph.collections.size()), readers(graph.collections.size()) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     for (const Port& output : graph.nodes[id].outputs) producer[output.collection] = id;
@@ -93,7 +94,7 @@ Wiring::Wiring(const Graph& graph)
   }
 }
 
-absl::Status SortGraph(Graph& graph) {
+absl::Status SortGraph(PlanGraph& graph) {
   JOIST_RETURN_IF_ERROR(CheckProducers(graph));
   const Wiring wiring(graph);
   std::vector<size_t> waits(graph.nodes.size());

@@ -17,8 +17,8 @@
 
 namespace joist::internal {
 
-using NodeId = size_t;        // An index into Graph::nodes.
-using CollectionId = size_t;  // An index into Graph::collections.
+using NodeId = size_t;        // An index into PlanGraph::nodes.
+using CollectionId = size_t;  // An index into PlanGraph::collections.
 
 // Code that only an SDK understands.
 struct SdkFunction {
@@ -38,7 +38,7 @@ struct Collection {
   std::string id;
   std::string name;
   ValueCoders coders;   // Before any length prefix is added.
-  size_t strategy = 0;  // An index into Graph::strategies.
+  size_t strategy = 0;  // An index into PlanGraph::strategies.
   bool is_bounded = true;
 };
 
@@ -112,7 +112,7 @@ struct Combiner {
   CollectionId output = 0;
 };
 
-struct Graph {
+struct PlanGraph {
   const Strategy& StrategyOf(CollectionId id) const { return strategies[collections[id].strategy]; }
 
   // `wanted`, or a variant of it, that no transform or collection has yet.
@@ -137,7 +137,7 @@ std::vector<CollectionId> AllInputs(const Node& node);
 
 // Both ends of each collection of a sorted graph. Any change to the graph outdates it.
 struct Wiring {
-  explicit Wiring(const Graph& graph);
+  explicit Wiring(const PlanGraph& graph);
 
   std::vector<NodeId> producer;
   std::vector<std::vector<NodeId>> readers;  // Main and side, once for each port.
@@ -145,6 +145,6 @@ struct Wiring {
 
 // Puts producers before readers, and otherwise keeps the order. Refuses a cycle, and a collection
 // that has no producer or several.
-absl::Status SortGraph(Graph& graph);
+absl::Status SortGraph(PlanGraph& graph);
 
 }  // namespace joist::internal

@@ -19,11 +19,11 @@ using Routes = std::map<CollectionId, std::vector<Destination>>;
 std::vector<Routes> RouteOutputs(const std::vector<FusedStage>& stages) {
   std::vector<Routes> routes(stages.size());
   for (StageId id = 0; id < stages.size(); ++id) {
-    for (const Feed& feed : stages[id].feeds) {
+    for (const StageFeed& feed : stages[id].feeds) {
       routes[feed.stage][feed.collection].push_back({.stage = id});
     }
     for (size_t side = 0; side < stages[id].side_feeds.size(); ++side) {
-      for (const Feed& feed : stages[id].side_feeds[side]) {
+      for (const StageFeed& feed : stages[id].side_feeds[side]) {
         routes[feed.stage][feed.collection].push_back({.stage = id, .side_input = side});
       }
     }
@@ -41,7 +41,7 @@ std::string Abbreviate(std::string_view name) {
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, const ProgramWriter& writer) : graph_(graph), writer_(writer) {
+  Lowering(const PlanGraph& graph, const ProgramWriter& writer) : graph_(graph), writer_(writer) {
     plan_.temporary_directories = graph.temporary_directories;
   }
 
@@ -147,7 +147,7 @@ class Lowering {
     return program;
   }
 
-  const Graph& graph_;
+  const PlanGraph& graph_;
   const ProgramWriter& writer_;
   Plan plan_;
   absl::flat_hash_map<std::string, int> name_uses_;
@@ -155,7 +155,8 @@ class Lowering {
 
 }  // namespace
 
-Plan Lower(const Graph& graph, const std::vector<FusedStage>& stages, const ProgramWriter& writer) {
+Plan Lower(const PlanGraph& graph, const std::vector<FusedStage>& stages,
+           const ProgramWriter& writer) {
   std::vector<Routes> routes = RouteOutputs(stages);
   Lowering lowering(graph, writer);
   for (StageId id = 0; id < stages.size(); ++id) lowering.Add(stages[id], std::move(routes[id]));

@@ -10,6 +10,7 @@
 namespace joist::internal {
 
 // The plan that runs the connected `stages`, all but its rounds.
-Plan Lower(const Graph& graph, const std::vector<FusedStage>& stages, const ProgramWriter& writer);
+Plan Lower(const PlanGraph& graph, const std::vector<FusedStage>& stages,
+           const ProgramWriter& writer);
 
 }  // namespace joist::internal

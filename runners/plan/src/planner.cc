@@ -14,9 +14,9 @@ namespace joist::internal {
 namespace {
 
 // All the passes that can refuse a pipeline.
-absl::StatusOr<Graph> ReadAndRewrite(const pipeline_pb::Pipeline& pipeline,
-                                     Optimization optimization) {
-  JOIST_ASSIGN_OR_RETURN(Graph graph, ReadGraph(pipeline));
+absl::StatusOr<PlanGraph> ReadAndRewrite(const pipeline_pb::Pipeline& pipeline,
+                                         Optimization optimization) {
+  JOIST_ASSIGN_OR_RETURN(PlanGraph graph, ReadGraph(pipeline));
   JOIST_RETURN_IF_ERROR(ValidateGraph(graph));
   if (optimization != Optimization::kOff) LiftCombiners(graph);
   JOIST_RETURN_IF_ERROR(AlignCoders(graph));
@@ -31,7 +31,7 @@ absl::Status ValidatePipeline(const pipeline_pb::Pipeline& pipeline) {
 }
 
 absl::StatusOr<Plan> MakePlan(const pipeline_pb::Pipeline& pipeline, Optimization optimization) {
-  JOIST_ASSIGN_OR_RETURN(Graph graph, ReadAndRewrite(pipeline, optimization));
+  JOIST_ASSIGN_OR_RETURN(PlanGraph graph, ReadAndRewrite(pipeline, optimization));
 
   const std::vector<Break> breaks = PlaceFusionBreaks(graph, optimization != Optimization::kOff);
   std::vector<FusedStage> stages = FuseConsumers(graph, breaks);

@@ -34,7 +34,8 @@ bool HasValidPorts(const Node& node) {
 
 class Validator {
  public:
-  explicit Validator(const Graph& graph) : graph_(graph), histories_(graph.collections.size()) {}
+  explicit Validator(const PlanGraph& graph)
+      : graph_(graph), histories_(graph.collections.size()) {}
 
   absl::Status Visit(const Node& node) {
     if (!HasValidPorts(node)) {
@@ -139,13 +140,13 @@ class Validator {
     }
   }
 
-  const Graph& graph_;
+  const PlanGraph& graph_;
   std::vector<History> histories_;  // By collection.
 };
 
 }  // namespace
 
-absl::Status ValidateGraph(const Graph& graph) {
+absl::Status ValidateGraph(const PlanGraph& graph) {
   Validator validator(graph);
   for (const Node& node : graph.nodes) JOIST_RETURN_IF_ERROR(validator.Visit(node));
   return absl::OkStatus();

@@ -7,6 +7,6 @@
 namespace joist::internal {
 
 // Refuses a sorted graph that breaks a rule of the model. Later passes rely on these rules.
-absl::Status ValidateGraph(const Graph& graph);
+absl::Status ValidateGraph(const PlanGraph& graph);
 
 }  // namespace joist::internal

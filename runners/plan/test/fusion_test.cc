@@ -45,7 +45,7 @@ struct Fusion {
     return programs;
   }
 
-  Graph graph;
+  PlanGraph graph;
   std::vector<Break> breaks;
   std::vector<FusedStage> stages;
 };

@@ -170,8 +170,8 @@ pipeline_pb::Environment& PipelineBuilder::environment(const std::string& id) {
   return (*components().mutable_environments())[id];
 }
 
-Graph PipelineBuilder::ToGraph() const {
-  absl::StatusOr<Graph> graph = ReadGraph(pipeline);
+PlanGraph PipelineBuilder::ToGraph() const {
+  absl::StatusOr<PlanGraph> graph = ReadGraph(pipeline);
   REQUIRE(graph.status() == absl::OkStatus());
   REQUIRE(ValidateGraph(*graph) == absl::OkStatus());
   return *std::move(graph);
@@ -197,7 +197,7 @@ PipelineBuilder FlumeJavaExample() {
   return p;
 }
 
-const Node& NodeNamed(const Graph& graph, const std::string& name) {
+const Node& NodeNamed(const PlanGraph& graph, const std::string& name) {
   CAPTURE(name);
   const auto has_name = [&](const Node& node) { return node.label.name == name; };
   REQUIRE(std::count_if(graph.nodes.begin(), graph.nodes.end(), has_name) == 1);

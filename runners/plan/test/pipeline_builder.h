@@ -79,7 +79,7 @@ class PipelineBuilder {
   pipeline_pb::Environment& environment(const std::string& id);
 
   // These fail the test if the pipeline is refused.
-  Graph ToGraph() const;
+  PlanGraph ToGraph() const;
   Plan ToPlan(Optimization optimization = Optimization::kFull) const;
 
   pipeline_pb::Pipeline pipeline;
@@ -89,7 +89,7 @@ class PipelineBuilder {
 PipelineBuilder FlumeJavaExample();
 
 // These fail the test unless there is exactly one.
-const Node& NodeNamed(const Graph& graph, const std::string& name);
+const Node& NodeNamed(const PlanGraph& graph, const std::string& name);
 const Stage& StageRunning(const Plan& plan, const std::string& name);
 
 fn_pb::ProcessBundleDescriptor DescriptorOf(const std::optional<SdkProgram>& program);

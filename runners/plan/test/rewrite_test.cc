@@ -8,25 +8,25 @@
 namespace joist::internal {
 namespace {
 
-Names NamesOf(const Graph& graph) {
+Names NamesOf(const PlanGraph& graph) {
   Names names;
   for (const Node& node : graph.nodes) names.push_back(node.label.name);
   return names;
 }
 
-const CoderSpec& InputCoder(const Graph& graph, const std::string& name) {
+const CoderSpec& InputCoder(const PlanGraph& graph, const std::string& name) {
   return graph.collections[NodeNamed(graph, name).input()].coders.element;
 }
 
 bool IsLifted(const PipelineBuilder& p) {
-  Graph graph = p.ToGraph();
+  PlanGraph graph = p.ToGraph();
   const Names before = NamesOf(graph);
   LiftCombiners(graph);
   return NamesOf(graph) != before;
 }
 
-Graph Aligned(const PipelineBuilder& p) {
-  Graph graph = p.ToGraph();
+PlanGraph Aligned(const PipelineBuilder& p) {
+  PlanGraph graph = p.ToGraph();
   REQUIRE(AlignCoders(graph).ok());
   return graph;
 }
@@ -43,7 +43,7 @@ TEST_CASE("reading keeps the primitives, in an order in which they can run") {
   p.Enclose("Outer", "sdk:transform:unknown", 1);
   p.pipeline.mutable_root_transform_ids()->SwapElements(0, 4);
 
-  const Graph graph = p.ToGraph();
+  const PlanGraph graph = p.ToGraph();
 
   CHECK(NamesOf(graph) == Names{"Read/Start", "Read", "Shuffle", "Outer/Write"});
   CHECK(NodeNamed(graph, "Shuffle").kind == Node::Kind::kReshuffle);
@@ -53,7 +53,7 @@ TEST_CASE("a splittable DoFn becomes three steps that keep its side inputs") {
   PipelineBuilder p;
   const std::string files = p.Source("Files", kText);
   p.Splittable("Read", files, {files});
-  Graph graph = p.ToGraph();
+  PlanGraph graph = p.ToGraph();
 
   ExpandSplittables(graph);
 
@@ -69,7 +69,7 @@ TEST_CASE("a splittable DoFn becomes three steps that keep its side inputs") {
 TEST_CASE("a new step never takes the id of a user's transform") {
   PipelineBuilder p;
   p.Splittable("Read", p.Source("Read/SplitAndSize"));
-  Graph graph = p.ToGraph();
+  PlanGraph graph = p.ToGraph();
   ExpandSplittables(graph);
   CHECK(graph.nodes[3].urn == urn::kSplitAndSize);
   CHECK(graph.nodes[3].label.id != "Read/SplitAndSize");
@@ -83,7 +83,7 @@ TEST_CASE("a lifted combiner shuffles accumulators") {
     p.transform("Sum/Combine").mutable_spec()->set_urn(urn::kParDo);
     p.transform("Sum/Combine").mutable_spec()->clear_payload();
   }
-  Graph graph = p.ToGraph();
+  PlanGraph graph = p.ToGraph();
 
   LiftCombiners(graph);
 
@@ -132,7 +132,7 @@ TEST_CASE("only the inputs of a Flatten that have another coder are transcoded")
   p.MoveTo("reader",
            p.Map("Write", p.Flatten("Both", {p.Source("Any", kOpaque), groups}, kOpaque)));
 
-  const Graph graph = Aligned(p);
+  const PlanGraph graph = Aligned(p);
 
   const Node& transcoder = NodeNamed(graph, "Both/Transcode/i1");
   CHECK(graph.nodes.size() == p.ToGraph().nodes.size() + 1);
@@ -153,7 +153,7 @@ TEST_CASE("a TestStream's elements are transcoded if its output has another code
   pipeline_pb::TestStreamPayload payload;
   payload.set_coder_id(p.CoderId(kOpaque));
   p.Stateful("Count", p.TestStream("Events", payload, kPairs));
-  const Graph graph = Aligned(p);
+  const PlanGraph graph = Aligned(p);
   CHECK(InputCoder(graph, "Events/Transcode/out") == Prefixed(kOpaque));
   CHECK(InputCoder(graph, "Count") == kPairs);
 }

@@ -11,7 +11,7 @@
 namespace joist::internal {
 namespace {
 
-class ThreadPool final : public WorkerPool, private fn_pb::BeamFnExternalWorkerPool::Service {
+class ThreadPool final : public LoopbackPool, private fn_pb::BeamFnExternalWorkerPool::Service {
  public:
   ~ThreadPool() override {
     if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
@@ -73,7 +73,7 @@ class ThreadPool final : public WorkerPool, private fn_pb::BeamFnExternalWorkerP
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<WorkerPool>> WorkerPool::Start() {
+absl::StatusOr<std::unique_ptr<LoopbackPool>> LoopbackPool::Start() {
   auto pool = std::make_unique<ThreadPool>();
   if (absl::Status status = pool->Listen(); !status.ok()) return status;
   return pool;

@@ -36,7 +36,7 @@ std::string_view KindName(const Stage& stage) {
 }
 
 std::string Explain(const pipeline_pb::Pipeline& pipeline, const Plan& plan, ExplainFormat format) {
-  const absl::StatusOr<Graph> graph = ReadGraph(pipeline);
+  const absl::StatusOr<PlanGraph> graph = ReadGraph(pipeline);
   JOIST_CHECK(graph.ok(), "no plan can have been made from it: " + graph.status().ToString());
   const Explanation explanation{
       .graph = *graph, .wiring = Wiring(*graph), .plan = plan, .rounds = ListRounds(plan)};

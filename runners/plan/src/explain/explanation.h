@@ -15,7 +15,7 @@ struct Explanation {
   // The transform of `graph` that produces a collection.
   const Node& ProducerOf(CollectionId id) const { return graph.nodes[wiring.producer[id]]; }
 
-  const Graph& graph;  // Before any rewriting.
+  const PlanGraph& graph;  // Before any rewriting.
   Wiring wiring;
   const Plan& plan;
   std::vector<Round> rounds;

@@ -11,13 +11,13 @@ namespace {
 using Json = nlohmann::json;
 
 template <typename Ports>
-Json CollectionNames(const Graph& graph, const Ports& ports) {
+Json CollectionNames(const PlanGraph& graph, const Ports& ports) {
   Json names = Json::array();
   for (const auto& port : ports) names.push_back(graph.collections[port.collection].name);
   return names;
 }
 
-Json DescribeTransform(const Graph& graph, const Node& node) {
+Json DescribeTransform(const PlanGraph& graph, const Node& node) {
   return {{"name", node.label.name},
           {"kind", KindName(node)},
           {"inputs", CollectionNames(graph, node.inputs)},

@@ -8,7 +8,7 @@ namespace {
 
 class Router {
  public:
-  Router(const Graph& graph, const std::vector<FusedStage>& stages)
+  Router(const PlanGraph& graph, const std::vector<FusedStage>& stages)
       : graph_(graph), wiring_(graph), homes_(graph.collections.size()) {
     for (StageId id = 0; id < stages.size(); ++id) {
       if (const std::optional<NodeId>& step = stages[id].runner_step) Settle(*step, id);
@@ -17,10 +17,10 @@ class Router {
   }
 
   // Appends a feed for each path by which the elements of `collection` arrive.
-  void Trace(CollectionId collection, std::vector<Feed>& feeds) const {
-    std::vector<Feed> pending = {{.collection = collection}};
+  void Trace(CollectionId collection, std::vector<StageFeed>& feeds) const {
+    std::vector<StageFeed> pending = {{.collection = collection}};
     while (!pending.empty()) {
-      Feed feed = pending.back();
+      StageFeed feed = pending.back();
       pending.pop_back();
       if (const std::optional<StageId>& home = homes_[feed.collection]) {
         feed.stage = *home;
@@ -41,14 +41,14 @@ class Router {
     for (const Port& output : graph_.nodes[node].outputs) homes_[output.collection] = stage;
   }
 
-  const Graph& graph_;
+  const PlanGraph& graph_;
   const Wiring wiring_;
   std::vector<std::optional<StageId>> homes_;  // By collection. Empty if it is only routed.
 };
 
 }  // namespace
 
-void ConnectStages(const Graph& graph, std::vector<FusedStage>& stages) {
+void ConnectStages(const PlanGraph& graph, std::vector<FusedStage>& stages) {
   const Router router(graph, stages);
   for (FusedStage& stage : stages) {
     if (stage.runner_step) {

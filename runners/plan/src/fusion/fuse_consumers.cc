@@ -29,7 +29,7 @@ FusedStage StartStage(const Node& head, NodeId id, Break placed) {
 
 }  // namespace
 
-std::vector<FusedStage> FuseConsumers(const Graph& graph, const std::vector<Break>& breaks) {
+std::vector<FusedStage> FuseConsumers(const PlanGraph& graph, const std::vector<Break>& breaks) {
   struct Home {
     StageId stage = 0;
     int depth = 0;

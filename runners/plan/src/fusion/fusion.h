@@ -23,7 +23,7 @@ enum class Break : uint8_t {
 };
 
 // A collection that one stage sends to another.
-struct Feed {
+struct StageFeed {
   StageId stage = 0;
   CollectionId collection = 0;
   bool is_reshuffled = false;  // The user asked for it to pass through the runner.
@@ -39,25 +39,25 @@ struct FusedStage {
   bool is_shareable = false;          // It starts at a Break::kShared.
 
   // These are empty until ConnectStages().
-  std::vector<Feed> feeds;
-  std::vector<std::vector<Feed>> side_feeds;  // For each side input of each node, in order.
+  std::vector<StageFeed> feeds;
+  std::vector<std::vector<StageFeed>> side_feeds;  // For each side input of each node, in order.
 };
 
 // Decides, for each node, whether it may run in the stage that produces its input. Without `fuse`,
 // no two SDK transforms share a stage.
-std::vector<Break> PlaceFusionBreaks(const Graph& graph, bool fuse);
+std::vector<Break> PlaceFusionBreaks(const PlanGraph& graph, bool fuse);
 
 // Starts a stage at each break, and adds each other node to the stage of its producer.
-std::vector<FusedStage> FuseConsumers(const Graph& graph, const std::vector<Break>& breaks);
+std::vector<FusedStage> FuseConsumers(const PlanGraph& graph, const std::vector<Break>& breaks);
 
 // Joins stages that read the same collection, so that it is sent and decoded once.
 void FuseSiblings(std::vector<FusedStage>& stages);
 
 // Finds the feeds of each stage, looking through Flattens and Reshuffles.
-void ConnectStages(const Graph& graph, std::vector<FusedStage>& stages);
+void ConnectStages(const PlanGraph& graph, std::vector<FusedStage>& stages);
 
 // Copies a stage that reads a Flatten into each stage that feeds it, so that the flattened
 // collection is never stored. Appends nodes to the graph, which is no longer sorted after that.
-void SinkFlattens(Graph& graph, std::vector<FusedStage>& stages);
+void SinkFlattens(PlanGraph& graph, std::vector<FusedStage>& stages);
 
 }  // namespace joist::internal

@@ -29,7 +29,7 @@ bool NeedsRunnerInput(const Node& node) {
 
 class BreakPlacer {
  public:
-  BreakPlacer(const Graph& graph, bool fuse)
+  BreakPlacer(const PlanGraph& graph, bool fuse)
       : graph_(graph), wiring_(graph), fuse_(fuse), places_(graph.collections.size()) {}
 
   Break Place(const Node& node) {
@@ -96,7 +96,7 @@ class BreakPlacer {
     return node.side_inputs.empty() ? Break::kShared : Break::kExclusive;
   }
 
-  const Graph& graph_;
+  const PlanGraph& graph_;
   const Wiring wiring_;
   const bool fuse_;
   std::vector<Location> places_;  // By collection.
@@ -104,7 +104,7 @@ class BreakPlacer {
 
 }  // namespace
 
-std::vector<Break> PlaceFusionBreaks(const Graph& graph, bool fuse) {
+std::vector<Break> PlaceFusionBreaks(const PlanGraph& graph, bool fuse) {
   BreakPlacer placer(graph, fuse);
   std::vector<Break> breaks;
   breaks.reserve(graph.nodes.size());

@@ -17,26 +17,26 @@ constexpr size_t kCopiesPerNode = 4;
 template <typename Visit>
 void ForEachFeedList(FusedStage& stage, Visit&& visit) {
   visit(stage.feeds);
-  for (std::vector<Feed>& feeds : stage.side_feeds) visit(feeds);
+  for (std::vector<StageFeed>& feeds : stage.side_feeds) visit(feeds);
 }
 
 class Sinker {
  public:
-  Sinker(Graph& graph, std::vector<FusedStage>& stages)
+  Sinker(PlanGraph& graph, std::vector<FusedStage>& stages)
       : graph_(graph),
         wiring_(graph),
         edges_out_(stages.size()),
         budget_(kFreeCopies + kCopiesPerNode * graph.nodes.size()) {
     for (FusedStage& stage : stages) {
-      ForEachFeedList(stage, [&](const std::vector<Feed>& feeds) {
-        for (const Feed& feed : feeds) ++edges_out_[feed.stage];
+      ForEachFeedList(stage, [&](const std::vector<StageFeed>& feeds) {
+        for (const StageFeed& feed : feeds) ++edges_out_[feed.stage];
       });
     }
   }
 
   // Takes the stages in their order.
   void Add(FusedStage stage) {
-    ForEachFeedList(stage, [&](std::vector<Feed>& feeds) { feeds = FromEveryCopy(feeds); });
+    ForEachFeedList(stage, [&](std::vector<StageFeed>& feeds) { feeds = FromEveryCopy(feeds); });
     std::vector<StageId> copies;
     if (ReadsFlatten(stage)) copies = SinkIntoFeeders(stage, edges_out_[copies_.size()]);
     if (copies.empty() || !stage.feeds.empty()) {
@@ -55,9 +55,9 @@ class Sinker {
            graph_.nodes[wiring_.producer[stage.source]].kind == Node::Kind::kFlatten;
   }
 
-  std::vector<Feed> FromEveryCopy(const std::vector<Feed>& feeds) const {
-    std::vector<Feed> moved;
-    for (Feed feed : feeds) {
+  std::vector<StageFeed> FromEveryCopy(const std::vector<StageFeed>& feeds) const {
+    std::vector<StageFeed> moved;
+    for (StageFeed feed : feeds) {
       for (const StageId copy : copies_[feed.stage]) {
         feed.stage = copy;
         moved.push_back(feed);
@@ -66,7 +66,7 @@ class Sinker {
     return moved;
   }
 
-  bool CanHost(const Feed& feed, const FusedStage& guest) const {
+  bool CanHost(const StageFeed& feed, const FusedStage& guest) const {
     const FusedStage& host = stages_[feed.stage];
     if (feed.is_reshuffled || host.depth + guest.depth >= kMaxFusedDepth) return false;
     if (!host.nodes.empty()) return host.environment == guest.environment;
@@ -76,8 +76,8 @@ class Sinker {
   // Returns the stages that now run a copy of `stage`, and leaves it the feeds of all others.
   std::vector<StageId> SinkIntoFeeders(FusedStage& stage, size_t edges_out) {
     std::map<StageId, std::set<CollectionId>> inputs_by_host;
-    std::vector<Feed> kept;
-    for (const Feed& feed : stage.feeds) {
+    std::vector<StageFeed> kept;
+    for (const StageFeed& feed : stage.feeds) {
       // Not every harness can flatten a collection with itself.
       const bool is_sunk =
           CanHost(feed, stage) && inputs_by_host[feed.stage].insert(feed.collection).second;
@@ -115,7 +115,7 @@ class Sinker {
     graph_.nodes.push_back(std::move(flatten));
   }
 
-  Graph& graph_;
+  PlanGraph& graph_;
   const Wiring wiring_;
   std::vector<FusedStage> stages_;
 
@@ -128,7 +128,7 @@ class Sinker {
 
 }  // namespace
 
-void SinkFlattens(Graph& graph, std::vector<FusedStage>& stages) {
+void SinkFlattens(PlanGraph& graph, std::vector<FusedStage>& stages) {
   Sinker sinker(graph, stages);
   for (FusedStage& stage : stages) sinker.Add(std::move(stage));
   stages = sinker.Finish();

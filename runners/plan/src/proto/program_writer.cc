@@ -72,7 +72,7 @@ class Descriptor {
 
   // An SDK builds state keys and residuals from a collection's coders and not from a port's, so a
   // collection that the runner parses in those must be `on_wire`.
-  void AddCollection(const Graph& graph, CollectionId id, bool on_wire) {
+  void AddCollection(const PlanGraph& graph, CollectionId id, bool on_wire) {
     const Collection& collection = graph.collections[id];
     const ValueCoders coders = on_wire ? WireCoders(collection.coders) : collection.coders;
     const bool has_own_windows = coders.window == collection.coders.window;
@@ -85,7 +85,7 @@ class Descriptor {
     AddCollection(collection, coders.element, strategy_id);
   }
 
-  void AddNode(const Graph& graph, const Node& node) {
+  void AddNode(const PlanGraph& graph, const Node& node) {
     PTransform& transform = AddTransform(node.label.id, node.label.name, node.urn);
     transform.set_environment_id(node.environment);
     if (node.origin) {
@@ -255,7 +255,7 @@ class Descriptor {
 };
 
 // The collections of the stage whose bytes the runner also meets outside the ports.
-std::set<CollectionId> CollectionsOnWire(const Graph& graph, const FusedStage& stage) {
+std::set<CollectionId> CollectionsOnWire(const PlanGraph& graph, const FusedStage& stage) {
   std::set<CollectionId> on_wire;
   if (stage.kind == Stage::Kind::kStateful || stage.kind == Stage::Kind::kSplittable) {
     on_wire.insert(stage.source);
@@ -268,7 +268,7 @@ std::set<CollectionId> CollectionsOnWire(const Graph& graph, const FusedStage& s
 
 }  // namespace
 
-SdkProgram ProgramWriter::WriteStage(const std::string& id, const Graph& graph,
+SdkProgram ProgramWriter::WriteStage(const std::string& id, const PlanGraph& graph,
                                      const FusedStage& stage,
                                      const std::vector<CollectionId>& sinks,
                                      bool has_state_backed_groups) const {

@@ -18,7 +18,7 @@ class ProgramWriter {
   explicit ProgramWriter(const pipeline_pb::Pipeline& pipeline) : pipeline_(pipeline) {}
 
   // Only the source uses the state-backed coder. A sink that forwards a group writes it whole.
-  SdkProgram WriteStage(const std::string& id, const Graph& graph, const FusedStage& stage,
+  SdkProgram WriteStage(const std::string& id, const PlanGraph& graph, const FusedStage& stage,
                         const std::vector<CollectionId>& sinks, bool has_state_backed_groups) const;
 
   // The programs of WindowMapping and Stage::merge_windows. The windows' coders are wire coders.

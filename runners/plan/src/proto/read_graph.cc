@@ -125,7 +125,7 @@ class GraphReader {
     for (const auto& [id, collection] : components.pcollections()) graph_.used_ids.insert(id);
   }
 
-  absl::StatusOr<Graph> Read(const google::protobuf::RepeatedPtrField<std::string>& roots) {
+  absl::StatusOr<PlanGraph> Read(const google::protobuf::RepeatedPtrField<std::string>& roots) {
     JOIST_RETURN_IF_ERROR(Schedule(roots, {.name = "The pipeline"}));
     while (!pending_.empty()) {
       const std::string& id = *pending_.back();
@@ -268,7 +268,7 @@ class GraphReader {
   }
 
   const pipeline_pb::Components& components_;
-  Graph graph_;
+  PlanGraph graph_;
   std::vector<const std::string*> pending_;  // Ids of transforms. The next to visit is last.
   absl::flat_hash_set<std::string> scheduled_;
   absl::flat_hash_map<std::string, CollectionId> collections_;
@@ -278,7 +278,7 @@ class GraphReader {
 
 }  // namespace
 
-absl::StatusOr<Graph> ReadGraph(const pipeline_pb::Pipeline& pipeline) {
+absl::StatusOr<PlanGraph> ReadGraph(const pipeline_pb::Pipeline& pipeline) {
   JOIST_RETURN_IF_ERROR(CheckRequirements(pipeline));
   return GraphReader(pipeline.components()).Read(pipeline.root_transform_ids());
 }

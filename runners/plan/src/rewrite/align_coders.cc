@@ -12,7 +12,7 @@ namespace {
 
 class Aligner {
  public:
-  explicit Aligner(Graph& graph)
+  explicit Aligner(PlanGraph& graph)
       : graph_(graph), writers_(graph.collections.size()), readers_(graph.collections.size()) {
     for (const Node& node : graph.nodes) NoteWriter(node);
     for (size_t i = graph.nodes.size(); i-- > 0;) NoteReader(graph.nodes[i]);
@@ -106,7 +106,7 @@ class Aligner {
                             .outputs = {{"i0", to}}});
   }
 
-  Graph& graph_;
+  PlanGraph& graph_;
 
   // By collection: the nearest environment upstream of it, and downstream. Empty if there is none.
   std::vector<std::string> writers_;
@@ -115,7 +115,7 @@ class Aligner {
 
 }  // namespace
 
-absl::Status AlignCoders(Graph& graph) {
+absl::Status AlignCoders(PlanGraph& graph) {
   Aligner aligner(graph);
   for (Node& node : std::exchange(graph.nodes, {})) {
     JOIST_RETURN_IF_ERROR(aligner.Add(std::move(node)));

@@ -9,7 +9,7 @@ namespace joist::internal {
 namespace {
 
 // Puts a step between `process` and its input. It shares the DoFn and its side inputs.
-Node InsertStepBefore(Graph& graph, Node& process, std::string_view name, urn::Urn step_urn,
+Node InsertStepBefore(PlanGraph& graph, Node& process, std::string_view name, urn::Urn step_urn,
                       CoderSpec output_coder) {
   Node step = process;
   step.label = graph.LabelStep(process.label, name);
@@ -24,7 +24,7 @@ Node InsertStepBefore(Graph& graph, Node& process, std::string_view name, urn::U
 
 }  // namespace
 
-void ExpandSplittables(Graph& graph) {
+void ExpandSplittables(PlanGraph& graph) {
   for (Node& node : std::exchange(graph.nodes, {})) {
     if (node.urn == urn::kParDo && node.restriction_coder) {
       const CoderSpec paired =

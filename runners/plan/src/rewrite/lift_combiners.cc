@@ -34,7 +34,7 @@ bool AllowsLifting(const Windowing& windowing) {
 
 // The grouping of `combiner`, if it consists of that and one step that alone reads the groups.
 // One that its SDK has lifted already does not.
-std::optional<NodeId> FindGrouping(const Graph& graph, const Wiring& wiring,
+std::optional<NodeId> FindGrouping(const PlanGraph& graph, const Wiring& wiring,
                                    const Combiner& combiner) {
   const Node& combine = graph.nodes[wiring.producer[combiner.output]];
   if (combine.urn != urn::kCombineGroupedValues && combine.urn != urn::kParDo) return std::nullopt;
@@ -51,7 +51,7 @@ std::optional<NodeId> FindGrouping(const Graph& graph, const Wiring& wiring,
 
 class Lifter {
  public:
-  Lifter(Graph& graph, const Combiner& combiner, const Node& combine)
+  Lifter(PlanGraph& graph, const Combiner& combiner, const Node& combine)
       : graph_(graph), combiner_(combiner), combine_(combine) {}
 
   // The steps that replace `grouping` and the combining step after it.
@@ -81,14 +81,14 @@ class Lifter {
             .inputs = {{"in", input}}};
   }
 
-  Graph& graph_;
+  PlanGraph& graph_;
   const Combiner& combiner_;
   const Node& combine_;
 };
 
 }  // namespace
 
-void LiftCombiners(Graph& graph) {
+void LiftCombiners(PlanGraph& graph) {
   if (graph.nodes.empty()) return;
   const Wiring wiring(graph);
   std::vector<std::optional<std::vector<Node>>> replacements(graph.nodes.size());

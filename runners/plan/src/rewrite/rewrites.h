@@ -9,13 +9,13 @@ namespace joist::internal {
 
 // Makes each splittable DoFn three steps: pair with a restriction, split, and process. The last
 // keeps the user's id and name.
-void ExpandSplittables(Graph& graph);
+void ExpandSplittables(PlanGraph& graph);
 
 // Combines values before they are shuffled, wherever that leaves the result unchanged.
-void LiftCombiners(Graph& graph);
+void LiftCombiners(PlanGraph& graph);
 
 // The runner moves bytes and cannot encode. This gives the output of each of its steps the coder
 // that those bytes are in, and has an SDK encode them again where a reader expects another.
-absl::Status AlignCoders(Graph& graph);
+absl::Status AlignCoders(PlanGraph& graph);
 
 }  // namespace joist::internal

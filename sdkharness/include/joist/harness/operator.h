@@ -17,17 +17,22 @@
 
 namespace joist::internal {
 
-// A failure of the harness or the runner, as opposed to one of the user's function.
+// A failure of the harness, the runner or a side input, as opposed to one of the user's function.
 class HarnessError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// The stage kernel, which may be in the same program, has a Page of its own.
+inline namespace harness {
 
 // Whole encoded elements from the runner. An empty `continuation` ends the read.
 struct Page {
   std::string data;
   std::string continuation;
 };
+
+}  // namespace harness
 
 // Reads one side input of one transform, during a bundle.
 class SideInputReader {

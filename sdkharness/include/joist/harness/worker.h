@@ -26,11 +26,11 @@ int RunWorkerProcess(const WorkerConfig& config);
 
 // Runs workers on threads of this process, when a runner asks for them. Destroying it stops them,
 // and waits for the user's code to return.
-class WorkerPool {
+class LoopbackPool {
  public:
-  static absl::StatusOr<std::unique_ptr<WorkerPool>> Start();
+  static absl::StatusOr<std::unique_ptr<LoopbackPool>> Start();
 
-  virtual ~WorkerPool() = default;
+  virtual ~LoopbackPool() = default;
 
   virtual std::string endpoint() const = 0;
 };
