@@ -57,6 +57,7 @@ std::string Spellings(const std::string& name) {
 
 void AddFlag(CLI::App& app, const Flag& flag, const std::string& group) {
   const auto assign = [&flag](const CLI::results_t& texts) {
+    if (flag.clear) flag.clear();
     for (const std::string& text : texts) {
       if (flag.assign(text)) continue;
       throw CLI::ValidationError(
@@ -71,8 +72,8 @@ void AddFlag(CLI::App& app, const Flag& flag, const std::string& group) {
   } else {
     option->default_str(flag.default_text);
   }
-  option->multi_option_policy(flag.is_repeated ? CLI::MultiOptionPolicy::TakeAll
-                                               : CLI::MultiOptionPolicy::TakeLast);
+  option->multi_option_policy(flag.clear ? CLI::MultiOptionPolicy::TakeAll
+                                         : CLI::MultiOptionPolicy::TakeLast);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
+#include <future>
 
 #include <absl/strings/ascii.h>
 
@@ -92,7 +93,6 @@ absl::StatusOr<EmbeddedServer> FindServer(const PipelineOptions& options) {
 
 absl::StatusOr<PipelineResult> Follow(const JobClient& client, const std::string& job_id,
                                       bool verbose) {
-  const InterruptWatch watch([&] { client.Cancel(job_id).IgnoreError(); });
   JOIST_ASSIGN_OR_RETURN(PipelineResult result, client.Wait(job_id, verbose));
   if (result.ok()) {
     result.error.clear();
@@ -107,6 +107,26 @@ absl::StatusOr<PipelineResult> Follow(const JobClient& client, const std::string
   return result;
 }
 
+absl::StatusOr<PipelineResult> RunJob(const JobClient& client,
+                                      const job_pb::PrepareJobRequest& request,
+                                      const PipelineOptions& options) {
+  // The job starts before its id is known, so an early interrupt waits for that.
+  std::promise<void> submitted;
+  absl::StatusOr<std::string> job_id;
+  const InterruptWatch watch([&, known = submitted.get_future().share()] {
+    known.wait();
+    if (job_id.ok()) client.Cancel(*job_id).IgnoreError();
+  });
+  job_id = client.Submit(request);
+  submitted.set_value();
+
+  if (!job_id.ok()) return job_id.status();
+  if (options.detach) {
+    return PipelineResult{.state = PipelineResult::State::kDetached, .job_id = *job_id};
+  }
+  return Follow(client, *job_id, options.verbose);
+}
+
 absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOptions& options) {
   JOIST_RETURN_IF_ERROR(CheckRunnable(graph, options));
   JOIST_ASSIGN_OR_RETURN(EnvironmentChoice environment, ChooseEnvironment(options));
@@ -115,19 +135,16 @@ absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOption
   }
 
   JOIST_ASSIGN_OR_RETURN(const EmbeddedServer server, FindServer(options));
-  std::unique_ptr<WorkerPool> pool;
+  std::unique_ptr<LoopbackPool> pool;
   if (EnvironmentType(options) == "LOOPBACK") {
-    JOIST_ASSIGN_OR_RETURN(pool, WorkerPool::Start());
+    JOIST_ASSIGN_OR_RETURN(pool, LoopbackPool::Start());
     environment.target = pool->endpoint();
   }
   const JobClient client(server.endpoint);
-  JOIST_ASSIGN_OR_RETURN(const std::string job_id,
-                         client.Submit(MakeSubmission(graph, environment, options)));
-  if (options.detach) {
-    return PipelineResult{.state = PipelineResult::State::kDetached, .job_id = job_id};
-  }
-  JOIST_ASSIGN_OR_RETURN(PipelineResult result, Follow(client, job_id, options.verbose));
-  if (auto error = FindUnprovenAssertion(graph, result.metrics); error && result.ok()) {
+  JOIST_ASSIGN_OR_RETURN(PipelineResult result,
+                         RunJob(client, MakeSubmission(graph, environment, options), options));
+  if (result.state != PipelineResult::State::kDone) return result;
+  if (auto error = FindUnprovenAssertion(graph, result.metrics)) {
     result.state = PipelineResult::State::kFailed;
     result.error = *std::move(error);
   }

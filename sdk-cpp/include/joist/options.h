@@ -41,8 +41,8 @@ struct Flag {
   std::string type;
   std::string default_text;
   bool is_required = false;
-  bool is_repeated = false;
   std::function<bool(const std::string&)> assign;  // False if the text is not of the type.
+  std::function<void()> clear;                     // Set for a flag that may be repeated.
 };
 
 bool ParseBool(const std::string& text, bool& value);
@@ -80,7 +80,7 @@ std::string FlagType() {
 template <typename T>
 Flag MakeFlag(std::string name, T& value, std::string help) {
   Flag flag{.name = std::move(name), .help = std::move(help), .type = FlagType<T>()};
-  flag.is_repeated = requires { value.emplace_back(); };
+  if constexpr (requires { value.emplace_back(); }) flag.clear = [&value] { value.clear(); };
   flag.assign = [&value](const std::string& text) { return ParseFlag(text, value); };
   if constexpr (std::is_same_v<T, std::string>) {
     flag.default_text = value;

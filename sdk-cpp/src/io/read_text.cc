@@ -21,19 +21,26 @@ std::vector<FileInfo> MatchSome(const std::string& glob) {
   return files;
 }
 
+// By the first bytes of gzip, zstd, zip, xz and bzip2.
+bool IsCompressed(std::string_view head) {
+  return head.starts_with("\x1f\x8b") || head.starts_with("\x28\xb5\x2f\xfd") ||
+         head.starts_with("PK\x03\x04") || head.starts_with("\3757zXZ") ||
+         (head.starts_with("BZh") && head.ends_with("1AY&SY"));
+}
+
 // Where the text starts: after any byte order mark. Throws for a file that would be misread.
 int64_t FindTextStart(InputFile& file, const std::string& path) {
-  std::array<char, 4> bytes{};
+  std::array<char, 10> bytes{};
   const std::string_view head(bytes.data(), file.ReadAt(0, bytes));
-  if (head.starts_with("\x1f\x8b") || head == "\x28\xb5\x2f\xfd" || head == "PK\x03\x04") {
+  if (IsCompressed(head)) {
     throw std::runtime_error(Format("'{}' is compressed: unpack it first", path));
   }
   // Without its mark, UTF-16 shows in the zero beside each ASCII character.
-  const bool alternates_zeros = head.size() == 4 && (head[0] == 0) == (head[2] == 0) &&
+  const bool alternates_zeros = head.size() >= 4 && (head[0] == 0) == (head[2] == 0) &&
                                 (head[1] == 0) == (head[3] == 0) &&
                                 (head[0] == 0) != (head[1] == 0);
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") || head == "\0\0\xfe\xff"sv ||
-      alternates_zeros) {
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") ||
+      head.starts_with("\0\0\xfe\xff"sv) || alternates_zeros) {
     throw std::runtime_error(Format("'{}' is in UTF-16 or UTF-32: save it as UTF-8", path));
   }
   return head.starts_with("\xef\xbb\xbf") ? 3 : 0;

@@ -27,6 +27,8 @@ std::string DirectoryOf(const std::string& path) {
   return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
 }
 
+std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 class TemporaryShard {
  public:
   explicit TemporaryShard(const std::string& directory)
@@ -113,20 +115,21 @@ struct Publish {
     }
     // Shards that an earlier run numbered differently would be read along with ours.
     for (const std::string& path : files.List(DirectoryOf(prefix))) {
-      const std::optional<size_t> total = ShardTotal(path);
+      const std::optional<size_t> total = ShardTotal(FileNameOf(path));
       if (total && *total != paths.size()) files.Remove(path);
     }
     files.Remove(directory);
     for (const std::string& target : targets) names(target);
   }
 
-  // The second number of a path that has the form of our shards.
-  std::optional<size_t> ShardTotal(std::string_view path) const {
+  // The second number of a file name that has the form of our shards.
+  std::optional<size_t> ShardTotal(std::string_view name) const {
     constexpr std::string_view kForm = "-00000-of-00000";
-    const bool fits = path.size() == prefix.size() + kForm.size() + suffix.size() &&
-                      path.starts_with(prefix) && path.ends_with(suffix);
+    const std::string_view stem = FileNameOf(prefix);
+    const bool fits = name.size() == stem.size() + kForm.size() + suffix.size() &&
+                      name.starts_with(stem) && name.ends_with(suffix);
     if (!fits) return std::nullopt;
-    const std::string_view numbers = path.substr(prefix.size(), kForm.size());
+    const std::string_view numbers = name.substr(stem.size(), kForm.size());
     const auto has_form = [](char form, char c) {
       return form == '0' ? c >= '0' && c <= '9' : c == form;
     };

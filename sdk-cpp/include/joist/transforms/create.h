@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -49,5 +50,7 @@ class Create : public internal::BuiltIn {
 
   std::vector<T> values_;
 };
+
+Create(std::initializer_list<const char*>) -> Create<std::string>;
 
 }  // namespace joist

@@ -141,11 +141,11 @@ struct SingletonAccess {
     auto next = values.begin();
     if (next == values.end()) {
       if (if_empty) return *if_empty;
-      throw std::runtime_error("an AsSingleton side input is empty: give it a default value");
+      throw HarnessError("an AsSingleton side input is empty: give it a default value");
     }
     T value = *next;
     if (++next != values.end()) {
-      throw std::runtime_error(
+      throw HarnessError(
           "an AsSingleton side input has several elements: combine them first, or use AsIterable");
     }
     return value;
