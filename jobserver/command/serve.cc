@@ -12,11 +12,12 @@ namespace joist::internal {
 namespace {
 
 // Keeps resident memory near what is in use. By default glibc gives each thread an arena, whose
-// free space serves no other, and it raises both thresholds whenever a large buffer is freed.
+// free space serves no other. The thresholds let buffers as large as an SDK's messages be reused
+// without faulting their pages in again, and return anything larger at once.
 void TuneAllocator() {
   mallopt(M_ARENA_MAX, 2);
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
 // Threads inherit the mask, so that only sigwait() sees these signals.

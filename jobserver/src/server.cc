@@ -11,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <netinet/in.h>
 
@@ -119,6 +120,9 @@ absl::StatusOr<std::unique_ptr<JobServer>> JobServer::Start(const ServerOptions&
   if (options.workers.value_or(1) < 1) {
     return absl::InvalidArgumentError("--workers must be at least 1.");
   }
+  // Debian's Abseil tracks the order of all locks, gRPC's too, and aborts on what it suspects.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+
   JobServiceConfig config;
   for (const auto& [name, text] : options.default_options) {
     JOIST_RETURN_IF_ERROR(ApplyOption(name, text, config.defaults));
