@@ -1,14 +1,14 @@
-"""`joist serve` and `joist explain`, driven through the Job API and the command line."""
+"""`joist serve`, driven through the Job and Artifact APIs."""
 
 import concurrent.futures
 import contextlib
+import fcntl
 import json
 import logging
 import os
 import re
 import select
 import signal
-import subprocess
 import sys
 
 import apache_beam as beam
@@ -137,12 +137,13 @@ def script(tmp_path):
 
 
 @pytest.fixture
-def joist(programs):
-    def run(*arguments):
-        command = [programs / "joist", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
-
-    return run
+def in_processes(client, options, tmp_path):
+    """Beam's options for running Python's harness as a child of the client's server."""
+    boot = tmp_path / "boot"
+    boot.write_text(f"#!{sys.executable}{PYTHON_BOOT}")
+    boot.chmod(0o700)
+    config = json.dumps({"command": str(boot)})
+    return options("--environment_type=PROCESS", f"--environment_config={config}", on=client.server)
 
 
 @contextlib.contextmanager
@@ -183,13 +184,6 @@ def only_job(client):
 
 def leftovers(client):
     return list(client.server.temp_dir.iterdir()) + list(children_of(client.server.process.pid))
-
-
-def assert_one_line(result, text):
-    assert result.returncode > 0
-    assert result.stdout == ""
-    assert len(result.stderr.splitlines()) == 1, result.stderr
-    assert text in result.stderr
 
 
 def test_a_job_can_be_looked_up_in_every_way(client):
@@ -369,16 +363,28 @@ def test_cancelling_removes_workers_and_files_and_spares_other_jobs(client, scri
     assert not unfinished_output.exists()
 
 
-def test_many_jobs_run_at_once_and_keep_apart(client, options, outcome):
-    pipelines = [beam.Pipeline(options=options(on=client.server)) for _ in range(8)]
-    for n, pipeline in enumerate(pipelines):
-        outcome.watch(f"sum{n}", pipeline | beam.Create(range(100 + n)) | beam.CombineGlobally(sum))
+def test_many_jobs_run_at_once_and_keep_apart(client, options, outcome, tmp_path):
+    gate = tmp_path / "gate"
 
-    results = [pipeline.run() for pipeline in pipelines]
+    def numbers_behind_gate(_, count):
+        with gate.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+        return range(count)
 
-    for n, result in enumerate(results):
+    def start(count):
+        pipeline = beam.Pipeline(options=options(on=client.server))
+        numbers = pipeline | beam.Impulse() | beam.FlatMap(numbers_behind_gate, count)
+        outcome.watch(f"sum{count}", numbers | beam.CombineGlobally(sum))
+        return pipeline.run()
+
+    with gate.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        results = {count: start(count) for count in range(100, 106)}
+        assert {result.state for result in results.values()} <= {"STARTING", "RUNNING"}
+
+    for count, result in results.items():
         assert result.wait_until_finish() == "DONE"
-        outcome.expect(f"sum{n}", [sum(range(100 + n))])
+        outcome.expect(f"sum{count}", [sum(range(count))])
     assert leftovers(client) == []
 
 
@@ -450,10 +456,7 @@ def test_metrics_and_the_summary_use_the_users_names(client, options):
     assert re.match(r"Stage (\d) of \1: .*Last.*: \d+ bundles?, 1,204 elements in", line)
 
 
-def test_pythons_harness_runs_as_a_process_that_logs_and_tears_down(client, options, tmp_path):
-    boot = tmp_path / "boot"
-    boot.write_text(f"#!{sys.executable}{PYTHON_BOOT}")
-    boot.chmod(0o700)
+def test_pythons_harness_runs_as_a_process_that_logs_and_tears_down(client, in_processes, tmp_path):
     torn_down = tmp_path / "torn-down"
 
     class Grumble(beam.DoFn):
@@ -463,9 +466,7 @@ def test_pythons_harness_runs_as_a_process_that_logs_and_tears_down(client, opti
         def teardown(self):
             torn_down.touch()
 
-    config = json.dumps({"command": str(boot)})
-    flags = ["--environment_type=PROCESS", f"--environment_config={config}"]
-    pipeline = beam.Pipeline(options=options(*flags, on=client.server))
+    pipeline = beam.Pipeline(options=in_processes)
     pipeline | beam.Impulse() | "Grumble" >> beam.ParDo(Grumble())
     pipeline.run()
 
@@ -473,6 +474,23 @@ def test_pythons_harness_runs_as_a_process_that_logs_and_tears_down(client, opti
     assert (job.state, job.errors) == ("DONE", [])
     assert "Grumble: this is not fatal" in job.warnings
     assert torn_down.exists()
+    assert leftovers(client) == []
+
+
+def test_cancelling_stops_user_code_that_never_returns(client, in_processes):
+    def hang(_):
+        print("hanging", flush=True)
+        signal.pause()
+
+    pipeline = beam.Pipeline(options=in_processes)
+    pipeline | beam.Impulse() | beam.Map(hang)
+    result = pipeline.run()
+    assert "hanging" in client.texts(only_job(client), api.JobMessage.JOB_MESSAGE_DETAILED)
+    assert result.state == "RUNNING"
+
+    result.cancel()
+
+    assert client.finish(only_job(client)).state == "CANCELLED"
     assert leftovers(client) == []
 
 
@@ -502,54 +520,3 @@ def test_workers_and_their_children_die_with_a_killed_server(client, script):
     for process in processes:
         assert select.select([process], [], [], TIMEOUT_S)[0]
         os.close(process)
-
-
-def test_a_port_in_use_is_one_clear_line(server, joist):
-    port = server.endpoint.split(":")[1]
-    assert_one_line(joist("serve", "--port", port), f"{server.endpoint}: Address already in use")
-
-
-@pytest.mark.parametrize(
-    ("arguments", "complaint"),
-    [
-        ("", "serve or explain"),
-        ("swerve", "swerve"),
-        ("serve --prot 1", "--prot"),
-        ("serve --port 70000", "--port"),
-        ("serve --port 0 --workers 0", "--workers"),
-        ("serve --port 0 --memory lots", "such as 512MiB"),
-        ("serve --port 0 --engine flink", "not available"),
-        ("serve --port 0 --temp_dir /dev/null/temp", "/dev/null/temp"),
-        ("explain", "required"),
-        ("explain /nonexistent/pipeline", "No such file"),
-        ("explain /dev/null", "not a serialized Pipeline"),
-        ("explain /dev/null --format poem", "text, json or dot"),
-    ],
-)
-def test_a_mistake_on_the_command_line_is_one_clear_line(joist, arguments, complaint):
-    assert_one_line(joist(*arguments.split()), complaint)
-
-
-def test_it_tells_its_version(joist):
-    assert re.fullmatch(r"joist \d+\.\d+\.\d+\n", joist("--version").stdout)
-
-
-def test_explain_shows_a_file_or_a_job_at_the_jobs_own_level(start_client, joist, tmp_path):
-    client = start_client("--optimizer", "off")
-    pipeline = pipeline_of("Parse", "Print")
-    file = tmp_path / "pipeline.pb"
-    file.write_bytes(pipeline.SerializeToString())
-    job = [client.submit(pipeline), "--job_endpoint", client.server.endpoint]
-
-    fused = joist("explain", file).stdout
-    unfused = joist("explain", file, "--optimizer", "off").stdout
-
-    assert "Parse" in fused
-    assert fused != unfused
-    assert joist("explain", *job).stdout == unfused
-    assert joist("explain", *job, "--optimizer", "full").stdout == fused
-    assert "Parse" in str(json.loads(joist("explain", file, "--format", "json").stdout))
-    assert joist("explain", file, "--format", "dot").stdout.startswith("digraph")
-    assert_one_line(joist("explain", "job-0", *job[1:]), "no job 'job-0'")
-    client.server.stop()
-    assert_one_line(joist("explain", *job), "Cannot reach a job server")

@@ -271,6 +271,19 @@ TEST_CASE("a staged worker binary runs in place of the command") {
   CHECK_THAT(MessageOf(rig.StartWorker().get().status()), HasText("exited with status 7"));
 }
 
+TEST_CASE("a program that is still open for writing runs once it is closed") {
+  Rig rig;
+  const fs::path script = WriteScript(rig, "exit 7");
+  std::ofstream writer(script, std::ios::app);
+  REQUIRE(rig.NewJob(Process(script)).ok());
+
+  Rig::Starting starting = rig.StartWorker();
+  CHECK(starting.wait_for(std::chrono::milliseconds(30)) == std::future_status::timeout);
+  writer.close();
+
+  CHECK_THAT(MessageOf(starting.get().status()), HasText("exited with status 7"));
+}
+
 TEST_CASE("a process that never connects is given up, and killed") {
   Rig rig;
   const fs::path script = WriteScript(rig, "exec sleep 600");
