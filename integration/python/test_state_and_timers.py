@@ -2,6 +2,7 @@
 
 import apache_beam as beam
 import pytest
+from apache_beam.testing.test_stream import TestStream as Stream
 from apache_beam.transforms import userstate, window
 from apache_beam.transforms.timeutil import TimeDomain
 from apache_beam.utils.timestamp import Timestamp
@@ -143,10 +144,19 @@ class SharedLetters(window.WindowFn):
         return TopicsCoder()
 
 
-def test_windows_that_only_the_sdk_understands_merge(options, outcome):
-    with beam.Pipeline(options=options()) as p:
+def one_by_one(p, pairs):
+    """As timed(), but unbounded, and with each element in a bundle of its own."""
+    stream = Stream()
+    for seconds, value in pairs:
+        stream.add_elements([window.TimestampedValue(("k", value), seconds)])
+    return p | stream.advance_watermark_to_infinity()
+
+
+@pytest.mark.parametrize("source", [timed, one_by_one])
+def test_windows_that_only_the_sdk_understands_merge(source, options, outcome):
+    with beam.Pipeline(options=options(streaming=source is one_by_one)) as p:
         groups = (
-            timed(p, [(1, "ab"), (2, "cd"), (3, "xy"), (4, "bc")])
+            source(p, [(1, "ab"), (2, "cd"), (3, "xy"), (4, "bc")])
             | beam.WindowInto(SharedLetters())
             | beam.GroupByKey()
             | beam.Map(lambda kv, w=beam.DoFn.WindowParam: (w.letters, tuple(sorted(kv[1]))))
