@@ -18,7 +18,10 @@ class LoopbackTest(beams.PortableRunnerTest):
 
     def create_options(self):
         options = super().create_options()
-        options.view_as(DebugOptions).add_experiment("disable_logging_submission_environment")
+        debug = options.view_as(DebugOptions)
+        debug.add_experiment("disable_logging_submission_environment")
+        # Python's timed flush races with the thread that writes, and so can drop output.
+        debug.experiments = [name for name in debug.experiments if "data_buffer" not in name]
         options.view_as(PortableOptions).environment_type = "LOOPBACK"
         return options
 

@@ -89,13 +89,32 @@ TEST_CASE("output is stored while the bundle runs, and vanishes with a failed at
   CHECK(driver.Begin(*bundle)->OnOutput(0, output) == driver.blocks.put_status);
 }
 
+TEST_CASE("a worker may cut its output anywhere") {
+  const size_t chunk_size = GENERATE(1, 7, 50);
+  const std::vector<Value> values = {{"a", "first", At(1), {Span(0, 5)}},
+                                     {"b", "second", At(2), {Span(0, 5), Span(1, 6)}}};
+  const std::string output = EncodeValues(values);
+  StageDriver driver(FanOutPlan({{.stage = 1}}));
+
+  driver.RunAll([&](Transaction& attempt) {
+    for (size_t start = 0; start < output.size(); start += chunk_size) {
+      Must(attempt.OnOutput(0, output.substr(start, chunk_size)));
+    }
+  });
+
+  REQUIRE(driver.emitted.size() == 1);
+  CHECK(ContentOf(driver.emitted[0].block) == output);
+}
+
 TEST_CASE("garbage from a worker is a status that names the collection") {
   StageDriver driver(FanOutPlan({{.stage = 1}, {.stage = 2}}));
   const auto bundle = driver.TakeBundle();
   const std::string value = EncodeValues({{"key", "value", At(1), {Span(0, 5)}}});
   for (size_t size = 1; size < value.size(); ++size) {
-    CHECK_THAT(driver.Begin(*bundle)->OnOutput(0, value.substr(0, size)).ToString(),
-               HasText("'Work.out'"));
+    const auto attempt = driver.Begin(*bundle);
+    ReadAll(*attempt);
+    Must(attempt->OnOutput(0, value.substr(0, size)));  // The rest may yet come.
+    CHECK_THAT(attempt->Finish({}).status().ToString(), HasText("'Work.out'"));
   }
   const auto attempt = driver.Begin(*bundle);
   CHECK(absl::IsInvalidArgument(attempt->OnOutput(1, value)));

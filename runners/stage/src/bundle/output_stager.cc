@@ -8,7 +8,8 @@
 
 namespace joist::internal {
 
-OutputStager::OutputStager(const StageContext& context) : context_(context) {
+OutputStager::OutputStager(const StageContext& context)
+    : context_(context), tails_(context.stage.outputs.size()) {
   for (const StageOutput& output : context.stage.outputs) {
     std::vector<Route>& routes = routes_.emplace_back();
     for (const Destination& destination : output.destinations) {
@@ -35,13 +36,11 @@ absl::Status OutputStager::Add(size_t output, std::string_view values) {
 
   std::vector<Route>& routes = routes_[output];
   WindowedValueView value;
-  for (ByteReader in(values); !in.done();) {
+  std::string_view unread = tails_[output].Join(values);
+  for (ByteReader in(unread); !in.done(); unread = {in.position(), in.remaining()}) {
     layout->Read(in, value);
     if (!in.ok()) [[unlikely]] {
-      return absl::InvalidArgumentError(
-          Format("A worker wrote bytes to '{}' that its coder cannot have written. Check that the "
-                 "collection's coder matches its elements.",
-                 context_.stage.outputs[output].collection));
+      break;
     }
     for (Route& route : routes) {
       const size_t size_before = route.builder.bytes();
@@ -50,10 +49,13 @@ absl::Status OutputStager::Add(size_t output, std::string_view values) {
     }
     if (buffered_bytes_ >= context_.memory.staging) JOIST_RETURN_IF_ERROR(Flush());
   }
-  return absl::OkStatus();
+  return tails_[output].Keep(unread) ? absl::OkStatus() : Garbled(output);
 }
 
 absl::StatusOr<std::vector<OutputBlock>> OutputStager::Finish() {
+  for (size_t output = 0; output < tails_.size(); ++output) {
+    if (!tails_[output].empty()) return Garbled(output);
+  }
   JOIST_RETURN_IF_ERROR(Flush());
   return std::exchange(staged_, {});
 }
@@ -68,6 +70,13 @@ absl::Status OutputStager::Flush() {
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status OutputStager::Garbled(size_t output) const {
+  return absl::InvalidArgumentError(
+      Format("A worker wrote bytes to '{}' that its coder cannot have written. Check that the "
+             "collection's coder matches its elements.",
+             context_.stage.outputs[output].collection));
 }
 
 }  // namespace joist::internal

@@ -6,6 +6,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "bundle/stream_tail.h"
 #include "joist/stage/commit_record.h"
 #include "stage_context.h"
 #include "storage/block_builder.h"
@@ -17,7 +18,7 @@ class OutputStager {
  public:
   explicit OutputStager(const StageContext& context);
 
-  // `values` are whole windowed values, straight from a worker.
+  // `values` are windowed values, straight from a worker. The last may continue in the next call.
   absl::Status Add(size_t output, std::string_view values);
 
   absl::StatusOr<std::vector<OutputBlock>> Finish();
@@ -31,9 +32,11 @@ class OutputStager {
   };
 
   absl::Status Flush();
+  absl::Status Garbled(size_t output) const;
 
   const StageContext& context_;
   std::vector<std::vector<Route>> routes_;  // By output.
+  std::vector<StreamTail> tails_;           // By output.
   size_t buffered_bytes_ = 0;
   std::vector<OutputBlock> staged_;
 };

@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "bundle/stream_tail.h"
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
 #include "joist/model/status.h"
@@ -106,16 +107,18 @@ class StatefulStep final : public KeyedStep {
       return Refuse("set a timer of a family that the DoFn does not declare");
     }
     TimerView timer;
-    for (ByteReader in(timers); !in.done();) {
+    StreamTail& tail = timer_tails_[endpoint];
+    std::string_view unread = tail.Join(timers);
+    for (ByteReader in(unread); !in.done(); unread = {in.position(), in.remaining()}) {
       timer_layout_.Read(in, timer);
-      if (!in.ok()) return Refuse("sent a malformed timer");
+      if (!in.ok()) break;
       JOIST_ASSIGN_OR_RETURN(KeyGroupState* const state, StateOf(timer.key));
       for (const WindowView& window : timer.windows) {
         ChangeTimer(*state, format_.Scope(timer.key, window), endpoint, timer);
       }
       JOIST_RETURN_IF_ERROR(state->status());
     }
-    return absl::OkStatus();
+    return tail.Keep(unread) ? absl::OkStatus() : Refuse("sent a malformed timer");
   }
 
   absl::StatusOr<StatePage> OnState(const StateRequest& request) override {
@@ -129,6 +132,9 @@ class StatefulStep final : public KeyedStep {
   }
 
   absl::StatusOr<KeyedChanges> Finish() override {
+    for (const auto& [endpoint, tail] : timer_tails_) {
+      if (!tail.empty()) return Refuse("sent a malformed timer");
+    }
     if (!has_ended_) return Refuse("finished a bundle before its input ended");
     for (const auto& [state, scope] : expired_) {
       EraseUserState(*state, scope);
@@ -260,6 +266,7 @@ class StatefulStep final : public KeyedStep {
   bool has_ended_ = false;
   size_t groups_read_ = 0;
   ChunkQueue chunks_;
+  std::map<size_t, StreamTail> timer_tails_;  // By endpoint.
   ByteWriter scratch_;
   int64_t dropped_late_ = 0;
 

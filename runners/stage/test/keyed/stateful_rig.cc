@@ -13,7 +13,9 @@ void SendTimer(const DoFnCall& call, size_t family, TimerView timer) {
   timer.windows = {{.bytes = call.window}};
   ByteWriter out;
   PutTimer(out, timer);
-  const absl::Status status = call.step->OnTimers(family, out.view());
+  // In two chunks, as a worker may send it.
+  absl::Status status = call.step->OnTimers(family, out.view().substr(0, out.size() / 2));
+  status.Update(call.step->OnTimers(family, out.view().substr(out.size() / 2)));
   if (!status.ok()) FAIL(status.ToString());
 }
 

@@ -148,7 +148,6 @@ TEST_CASE("foreign keys and garbage from a worker are errors that name the stage
   for (const absl::Status& status : {
            foreign->OnTimers(kEventFamily, cleared_timer),
            foreign->OnState(call.Address(Bag())).status(),
-           own->OnTimers(kEventFamily, cleared_timer.substr(0, 9)),
            own->OnTimers(kExpirationFamily, cleared_timer),
            own->OnTimers(99, cleared_timer),
            own->OnState({.window = "short", .key = EncodeKey("k")}).status(),
@@ -165,6 +164,11 @@ TEST_CASE("foreign keys and garbage from a worker are errors that name the stage
     CHECK(absl::IsInvalidArgument(status));
     CHECK(status.ToString().find("'Tally'") != std::string::npos);
   }
+
+  REQUIRE(own->OnTimers(kEventFamily, cleared_timer.substr(0, 9)).ok());  // The rest may yet come.
+  const absl::Status cut_short = own->Finish().status();
+  CHECK(absl::IsInvalidArgument(cut_short));
+  CHECK_THAT(cut_short.ToString(), test::HasText("'Tally'") && test::HasText("malformed timer"));
 }
 
 TEST_CASE("an overlay reads like a map, and its writes turn the store into that map") {
