@@ -29,6 +29,10 @@ bool IsPrefix(const CoderSpec& coder) {
   return coder.urn == urn::kLengthPrefixCoder && coder.components.size() == 1;
 }
 
+int PrefixCount(const CoderSpec& coder) {
+  return IsPrefix(coder) ? 1 + PrefixCount(coder.components[0]) : 0;
+}
+
 bool IsText(const CoderSpec& coder) {
   return coder.urn == urn::kBytesCoder || coder.urn == urn::kStringCoder;
 }
@@ -46,7 +50,8 @@ class Transcoder::Node {
   Node(const CoderSpec& from, const CoderSpec& to, Contexts contexts) : contexts_(contexts) {
     if (IsPrefix(from) && HaveSameBytes(from, to)) {
       SetCopy(from);
-    } else if (IsPrefix(from)) {
+    } else if (IsPrefix(from) && PrefixCount(from) >= PrefixCount(to)) {
+      // The counts keep the last prefix on a coder whose values nothing else delimits.
       action_ = Action::kStripPrefix;
       parts_.emplace_back(from.components[0], to, Contexts{true, contexts.to_is_outer});
     } else if (IsPrefix(to)) {

@@ -22,7 +22,8 @@ std::vector<OffsetRange> OffsetRange::SplitEvery(int64_t size) const {
 std::optional<OffsetRange> OffsetRangeTracker::TrySplit(double fraction) {
   const double kept = std::floor(remaining() * std::max(fraction, 0.0));
   if (kept >= remaining()) return std::nullopt;
-  const OffsetRange residual{next_ + static_cast<int64_t>(kept), range_.end};
+  const uint64_t middle = static_cast<uint64_t>(next_) + static_cast<uint64_t>(kept);
+  const OffsetRange residual{static_cast<int64_t>(middle), range_.end};
   // Handing over everything is a checkpoint. As a way to share work it would achieve nothing.
   if (fraction > 0 && residual.begin == range_.begin) return std::nullopt;
   range_.end = residual.begin;
