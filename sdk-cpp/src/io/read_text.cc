@@ -28,6 +28,16 @@ bool IsCompressed(std::string_view head) {
          (head.starts_with("BZh") && head.ends_with("1AY&SY"));
 }
 
+// UTF-16 or UTF-32. Without its mark, it shows in the zeros beside each ASCII character.
+bool IsWide(std::string_view head) {
+  std::string zeros;
+  for (const char c : head) zeros += c == 0 ? '0' : 'x';
+  return head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") ||
+         head.starts_with("\0\0\xfe\xff"sv) || zeros.starts_with("x0x0") ||
+         zeros.starts_with("0x0x") || zeros.starts_with("x000x000") ||
+         zeros.starts_with("000x000x");
+}
+
 // Where the text starts: after any byte order mark. Throws for a file that would be misread.
 int64_t FindTextStart(InputFile& file, const std::string& path) {
   std::array<char, 10> bytes{};
@@ -35,12 +45,7 @@ int64_t FindTextStart(InputFile& file, const std::string& path) {
   if (IsCompressed(head)) {
     throw std::runtime_error(Format("'{}' is compressed: unpack it first", path));
   }
-  // Without its mark, UTF-16 shows in the zero beside each ASCII character.
-  const bool alternates_zeros = head.size() >= 4 && (head[0] == 0) == (head[2] == 0) &&
-                                (head[1] == 0) == (head[3] == 0) &&
-                                (head[0] == 0) != (head[1] == 0);
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") ||
-      head.starts_with("\0\0\xfe\xff"sv) || alternates_zeros) {
+  if (IsWide(head)) {
     throw std::runtime_error(Format("'{}' is in UTF-16 or UTF-32: save it as UTF-8", path));
   }
   return head.starts_with("\xef\xbb\xbf") ? 3 : 0;
