@@ -26,6 +26,7 @@ from support.batch_workloads import Table, Workload  # noqa: E402
 from support.server import Server  # noqa: E402
 
 SERVER_FLAGS = ["--workers", "2", "--memory", "256MiB"]
+JOB_TIMEOUT_S = 1800
 RECORDS_PER_GB = 10_000_000  # A key of about 4 bytes, and a value of 96.
 
 Row = list[str]
@@ -56,7 +57,7 @@ class Bench:
             try:
                 start = time.monotonic()
                 job = BatchJob(self.programs, server.endpoint, Path(scratch), workload, *flags)
-                job.wait()
+                job.wait(JOB_TIMEOUT_S)
                 seconds = time.monotonic() - start
                 job.verify()
                 yield Run(job, seconds, peak_mib(server.process.pid))
@@ -118,7 +119,7 @@ def memory(bench: Bench) -> Iterator[Row]:
     }
     seconds = {}
     for name, workload in cases.items():
-        measure = bench.run_repeatedly if name in (small, large) else bench.run
+        measure = bench.run_repeatedly if name == small else bench.run
         with measure(workload) as run:
             seconds[name] = run.seconds
             spilled = megabytes(run.job.spilled_bytes())
@@ -151,8 +152,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
-    parser.add_argument("--repeat", type=int, default=3, help="runs behind each compared time")
-    parser.add_argument("--temp-dir", help="on a disk with 7 GB free; by default, $TMPDIR")
+    parser.add_argument("--repeat", type=int, default=3, help="runs of each short job")
+    parser.add_argument("--temp-dir", help="on a disk with 8 GB free; by default, $TMPDIR")
     programs = os.environ.get("JOIST_BIN") or ROOT / "build" / "bin"
     parser.add_argument("--programs", type=Path, default=programs, help="by default, build/bin")
     args = parser.parse_args()

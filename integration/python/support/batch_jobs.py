@@ -37,8 +37,8 @@ class BatchJob:
         command = [str(self._programs / program), *arguments, f"--job_endpoint={self._endpoint}"]
         return subprocess.check_output(command, text=True, timeout=TIMEOUT_S)
 
-    def wait(self) -> FinishedJob:
-        return FinishedJob(self._endpoint, self._id)
+    def wait(self, timeout_s: float = TIMEOUT_S) -> FinishedJob:
+        return FinishedJob(self._endpoint, self._id, timeout_s)
 
     def verify(self) -> None:
         """Waits for the job, and raises unless it wrote exactly what it should."""

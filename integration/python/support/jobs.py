@@ -16,10 +16,10 @@ def job_ids(endpoint: str) -> set[str]:
 class FinishedJob:
     """Waits for a job to end, and keeps its last state and its warnings and errors."""
 
-    def __init__(self, endpoint: str, job_id: str) -> None:
+    def __init__(self, endpoint: str, job_id: str, timeout_s: float = TIMEOUT_S) -> None:
         with grpc.insecure_channel(endpoint) as channel:
             request = api.JobMessagesRequest(job_id=job_id)
-            stream = stubs.JobServiceStub(channel).GetMessageStream(request, timeout=TIMEOUT_S)
+            stream = stubs.JobServiceStub(channel).GetMessageStream(request, timeout=timeout_s)
             events = list(stream)
         states = [event.state_response for event in events if event.HasField("state_response")]
         messages = [event.message_response for event in events]
