@@ -1,5 +1,6 @@
 #include "joist/internal/graph.h"
 
+#include <algorithm>
 #include <exception>
 #include <filesystem>
 
@@ -7,6 +8,31 @@
 #include "joist/model/utf8.h"
 
 namespace joist::internal {
+namespace {
+
+// After a grouping, a pane that has fired should flow on without waiting all over again.
+Trigger Continuation(Trigger trigger) {
+  if (trigger.kind == Trigger::Kind::kElementCount) trigger.element_count = 1;
+  if (trigger.kind == Trigger::Kind::kAfterProcessingTime) {
+    return {.kind = Trigger::Kind::kAfterSynchronizedProcessingTime};
+  }
+  for (Trigger& child : trigger.children) child = Continuation(std::move(child));
+  // Downstream, the panes of several keys would step through a sequence, or end it, too soon.
+  if (trigger.kind == Trigger::Kind::kAfterEach || trigger.kind == Trigger::Kind::kOrFinally) {
+    trigger.kind = Trigger::Kind::kAfterAny;
+    return {.kind = Trigger::Kind::kRepeat, .children = {std::move(trigger)}};
+  }
+  return trigger;
+}
+
+bool HaveSameWindows(const WindowingNode& a, const WindowingNode& b) {
+  const bool is_same_function =
+      a.urn.empty() ? a.function == b.function
+                    : a.size == b.size && a.period == b.period && a.offset == b.offset;
+  return a.urn == b.urn && is_same_function;
+}
+
+}  // namespace
 
 Graph::Scope::Scope(Graph& graph, const std::string& name, bool is_built_in,
                     std::source_location location)
@@ -45,11 +71,66 @@ bool Graph::Owns(const CollectionRef& input) {
 }
 
 void Graph::AddInput(const CollectionRef& input) {
-  if (Owns(input)) current().inputs.push_back(input.id);
+  if (!Owns(input)) return;
+  std::vector<size_t>& inputs = current().inputs;
+  if (!inputs.empty() &&
+      !HaveSameWindows(windowings_[collections_[inputs.front()].windowing], WindowingOf(input))) {
+    Refuse("its inputs are in unlike windows. Apply the same WindowInto to each of them first");
+  }
+  inputs.push_back(input.id);
 }
 
 void Graph::AddSideInput(const CollectionRef& input, bool is_multimap) {
-  if (Owns(input)) current().side_inputs.push_back({input.id, is_multimap});
+  if (!Owns(input)) return;
+  current().side_inputs.push_back({input.id, is_multimap});
+  const WindowingNode& side = WindowingOf(input);
+  if (side.is_global() || current().inputs.empty()) return;
+  if (!side.maps_windows) {
+    Refuse(
+        "the windows of a side input need a SideInputWindow method, which Sessions cannot have. "
+        "Put the side input into fixed, sliding or global windows");
+  } else if (windowings_[collections_[current().inputs.front()].windowing].is_global()) {
+    Refuse(
+        "its main input is in the global window, and a side input is not. Apply WindowInto to the "
+        "main input, or put the side input into GlobalWindows");
+  }
+}
+
+void Graph::AddCell(CellSpec cell) {
+  std::vector<CellSpec>& cells = current().cells;
+  const bool is_taken = std::any_of(cells.begin(), cells.end(),
+                                    [&](const CellSpec& other) { return other.name == cell.name; });
+  if (cell.name.empty() || is_taken) {
+    Refuse(Format("each state and timer needs a name of its own, and '{}' is not one", cell.name));
+  }
+  cells.push_back(std::move(cell));
+}
+
+void Graph::SetOutputWindowing(WindowingNode windowing) {
+  current().output_windowing = windowings_.size();
+  windowings_.push_back(std::move(windowing));
+}
+
+const WindowingNode& Graph::WindowingOf(const CollectionRef& collection) const {
+  return windowings_[collection.graph.get() == this ? collections_[collection.id].windowing : 0];
+}
+
+bool Graph::IsBounded(const CollectionRef& collection) const {
+  return collection.graph.get() != this || collections_[collection.id].is_bounded;
+}
+
+size_t Graph::OutputWindowing() {
+  const TransformNode& node = current();
+  if (node.output_windowing) return *node.output_windowing;
+  if (node.inputs.empty()) return 0;
+  const size_t input = collections_[node.inputs.front()].windowing;
+  if (node.urn != urn::kGroupByKey || input == 0) return input;
+
+  WindowingNode grouped = windowings_[input];
+  grouped.rules.trigger = Continuation(std::move(grouped.rules.trigger));
+  grouped.is_merged = grouped.rules.merging != Windowing::Merging::kNone;
+  SetOutputWindowing(std::move(grouped));
+  return windowings_.size() - 1;
 }
 
 CollectionRef Graph::AddOutput(CoderSpec coder) {
@@ -57,7 +138,10 @@ CollectionRef Graph::AddOutput(CoderSpec coder) {
   std::string name = node.outputs.empty() ? Format("{}.out", node.name)
                                           : Format("{}.out{}", node.name, node.outputs.size());
   node.outputs.push_back(collections_.size());
-  collections_.push_back({std::move(name), std::move(coder)});
+  const bool is_bounded = !node.is_unbounded &&
+                          std::all_of(node.inputs.begin(), node.inputs.end(),
+                                      [&](size_t input) { return collections_[input].is_bounded; });
+  collections_.push_back({std::move(name), std::move(coder), OutputWindowing(), is_bounded});
   return {shared_from_this(), node.outputs.back()};
 }
 

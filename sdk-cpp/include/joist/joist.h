@@ -9,7 +9,9 @@
 #include "joist/options.h"
 #include "joist/pcollection.h"
 #include "joist/pipeline.h"
+#include "joist/state.h"
 #include "joist/testing/assert_that.h"
+#include "joist/testing/test_stream.h"
 #include "joist/transforms/approximate.h"
 #include "joist/transforms/co_group_by_key.h"
 #include "joist/transforms/combine.h"
@@ -28,4 +30,7 @@
 #include "joist/transforms/reshuffle.h"
 #include "joist/transforms/side_inputs.h"
 #include "joist/transforms/tokenize.h"
+#include "joist/transforms/window_into.h"
+#include "joist/triggers.h"
+#include "joist/windows.h"
 // IWYU pragma: end_exports

@@ -9,12 +9,13 @@
 #include "joist/model/proto_conversion.h"
 #include "joist/model/urns.h"
 #include "joist/model/utf8.h"
+#include "submit/streaming_protos.h"
 
 namespace joist::internal {
 namespace {
 
 constexpr const char* kEnvironmentId = "cpp";
-constexpr const char* kWindowingId = "global";
+std::string WindowingId(size_t index) { return Format("windowing{}", index); }
 
 void SetFunction(const std::string& payload, pipeline_pb::FunctionSpec& function) {
   function.set_urn(kCppFunctionUrn);
@@ -28,7 +29,7 @@ class GraphWriter {
       : graph_(graph), pipeline_(pipeline), components_(*pipeline.mutable_components()) {}
 
   void Write() {
-    WriteWindowing();
+    for (size_t i = 0; i < graph_.windowings().size(); ++i) WriteWindowing(i);
     for (const CollectionNode& collection : graph_.collections()) WriteCollection(collection);
     reader_counts_.resize(graph_.collections().size());
     for (const TransformNode& node : graph_.transforms()) {
@@ -59,17 +60,13 @@ class GraphWriter {
     return AddCoder(coder, *components_.mutable_coders());
   }
 
-  void WriteWindowing() {
-    auto& windowing = (*components_.mutable_windowing_strategies())[std::string(kWindowingId)];
-    windowing.mutable_window_fn()->set_urn(urn::kGlobalWindows);
-    windowing.set_merge_status(pipeline_pb::MergeStatus::NON_MERGING);
-    windowing.set_window_coder_id(CoderId({.urn = urn::kGlobalWindowCoder}));
-    windowing.mutable_trigger()->mutable_default_();
-    windowing.set_accumulation_mode(pipeline_pb::AccumulationMode::DISCARDING);
-    windowing.set_output_time(pipeline_pb::OutputTime::END_OF_WINDOW);
-    windowing.set_closing_behavior(pipeline_pb::ClosingBehavior::EMIT_IF_NONEMPTY);
-    windowing.set_on_time_behavior(pipeline_pb::OnTimeBehavior::FIRE_IF_NONEMPTY);
-    windowing.set_assigns_to_one_window(true);
+  const WindowingNode& WindowingOf(size_t collection) const {
+    return graph_.windowings()[graph_.collections()[collection].windowing];
+  }
+
+  void WriteWindowing(size_t index) {
+    auto& windowing = (*components_.mutable_windowing_strategies())[WindowingId(index)];
+    windowing = ToProto(graph_.windowings()[index], *components_.mutable_coders());
     windowing.set_environment_id(kEnvironmentId);
   }
 
@@ -77,8 +74,9 @@ class GraphWriter {
     pipeline_pb::PCollection collection;
     collection.set_unique_name(node.name);
     collection.set_coder_id(CoderId(node.coder));
-    collection.set_is_bounded(pipeline_pb::IsBounded::BOUNDED);
-    collection.set_windowing_strategy_id(kWindowingId);
+    collection.set_is_bounded(node.is_bounded ? pipeline_pb::IsBounded::BOUNDED
+                                              : pipeline_pb::IsBounded::UNBOUNDED);
+    collection.set_windowing_strategy_id(WindowingId(node.windowing));
     (*components_.mutable_pcollections())[node.name] = std::move(collection);
   }
 
@@ -137,14 +135,38 @@ class GraphWriter {
 
   void WriteSpec(const TransformNode& node, pipeline_pb::PTransform& transform) {
     transform.mutable_spec()->set_urn(node.urn);
-    if (node.function.empty()) return;  // The runner's own.
-    transform.set_environment_id(kEnvironmentId);
-    if (!node.accumulator_coder) return transform.mutable_spec()->set_payload(ParDoPayload(node));
+    transform.mutable_spec()->set_payload(Payload(node));
+    // A transform with no function is the runner's own.
+    if (!node.function.empty()) transform.set_environment_id(kEnvironmentId);
+  }
 
+  std::string Payload(const TransformNode& node) {
+    if (node.urn == urn::kParDo) return ParDoPayload(node);
+    if (node.urn == urn::kTestStream) {
+      return ToProto(node.script, *components_.mutable_coders()).SerializeAsString();
+    }
+    if (node.urn == urn::kWindowInto) {
+      pipeline_pb::WindowIntoPayload payload;
+      SetFunction(node.function, *payload.mutable_window_fn());
+      return payload.SerializeAsString();
+    }
+    if (!node.accumulator_coder) return "";
     pipeline_pb::CombinePayload payload;
     SetFunction(node.function, *payload.mutable_combine_fn());
     payload.set_accumulator_coder_id(CoderId(*node.accumulator_coder));
-    transform.mutable_spec()->set_payload(payload.SerializeAsString());
+    return payload.SerializeAsString();
+  }
+
+  void WriteState(const TransformNode& node, pipeline_pb::ParDoPayload& payload) {
+    const size_t input = node.inputs.front();
+    const ValueCoders coders{graph_.collections()[input].coder, WindowCoderOf(WindowingOf(input))};
+    WriteCells(node.cells, coders, *components_.mutable_coders(), payload);
+    requirements_.insert(urn::kRequiresStateful);
+    if (!payload.on_window_expiration_timer_family_spec().empty()) {
+      requirements_.insert(urn::kRequiresWindowExpiration);
+    }
+    payload.set_requires_time_sorted_input(node.needs_sorted_input);
+    if (node.needs_sorted_input) requirements_.insert(urn::kRequiresTimeSortedInput);
   }
 
   std::string ParDoPayload(const TransformNode& node) {
@@ -155,8 +177,11 @@ class GraphWriter {
       side.mutable_access_pattern()->set_urn(
           node.side_inputs[i].is_multimap ? urn::kMultimapSideInput : urn::kIterableSideInput);
       side.mutable_view_fn()->set_urn("joist:view_fn:cpp:v1");
-      side.mutable_window_mapping_fn()->set_urn("joist:window_mapping_fn:global:v1");
+      const WindowingNode& windowing = WindowingOf(node.side_inputs[i].collection);
+      SetFunction(windowing.is_global() ? "" : windowing.function,
+                  *side.mutable_window_mapping_fn());
     }
+    if (!node.cells.empty() || node.needs_sorted_input) WriteState(node, payload);
     if (node.restriction_coder) {
       payload.set_restriction_coder_id(CoderId(*node.restriction_coder));
       requirements_.insert(urn::kRequiresSplittableDoFn);
@@ -198,7 +223,8 @@ void WriteEnvironment(const EnvironmentChoice& choice, pipeline_pb::Environment&
        {urn::kBytesCoder, urn::kStringCoder, urn::kKvCoder, urn::kBoolCoder, urn::kVarintCoder,
         urn::kDoubleCoder, urn::kIterableCoder, urn::kIntervalWindowCoder, urn::kLengthPrefixCoder,
         urn::kGlobalWindowCoder, urn::kWindowedValueCoder, urn::kStateBackedIterableCoder,
-        urn::kRowCoder, urn::kNullableCoder, urn::kMultiCoreBundles, urn::kProgressReporting}) {
+        urn::kRowCoder, urn::kTimerCoder, urn::kNullableCoder, urn::kMultiCoreBundles,
+        urn::kProgressReporting}) {
     environment.add_capabilities(capability);
   }
   if (!choice.stages_program) return;
@@ -233,8 +259,9 @@ job_pb::PrepareJobRequest MakeSubmission(const Graph& graph, const EnvironmentCh
       ToValidUtf8(options.job_name.empty() ? program_invocation_short_name : options.job_name));
   WriteOptions(options, *request.mutable_pipeline_options());
   pipeline_pb::Pipeline& pipeline = *request.mutable_pipeline();
-  WriteEnvironment(environment,
-                   (*pipeline.mutable_components()->mutable_environments())[std::string(kEnvironmentId)]);
+  WriteEnvironment(
+      environment,
+      (*pipeline.mutable_components()->mutable_environments())[std::string(kEnvironmentId)]);
   GraphWriter(graph, pipeline).Write();
   return request;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,12 @@ class BundleChannel {
  public:
   virtual ~BundleChannel() = default;
 
+  using TimerHandler = std::function<void(const std::string& family, std::string_view timers)>;
+
+  // Receive() then hands these families' timers to `handler`, and CloseSinks() closes them too.
+  virtual void OpenTimers(std::vector<TimerEndpoint> endpoints, TimerHandler handler) = 0;
+  virtual void SendTimers(const TimerEndpoint& endpoint, std::string timers) = 0;
+
   // Whole windowed values for the source, or nothing after the last.
   virtual std::optional<std::string> Receive() = 0;
 
@@ -23,6 +30,9 @@ class BundleChannel {
   virtual void CloseSinks(const std::vector<std::string>& sink_ids) = 0;
 
   virtual Page ReadState(const StateRequest& request) = 0;
+
+  // Appends and clears, applied in order.
+  virtual void WriteState(const std::vector<StateRequest>& requests) = 0;
 
   // Empty if the runner gave none.
   virtual std::string CacheToken(const std::string& transform_id,

@@ -159,21 +159,40 @@ void BundleProcessor::StartBundle() {
   source_->StartBundle();
 }
 
+// Runners put a stateful step first in its stage, so there is at most one.
+void BundleProcessor::OpenTimers(BundleChannel& channel) {
+  for (Step* step : downstream_first_) {
+    if (step->keyed_state() == nullptr) continue;
+    std::vector<TimerEndpoint> endpoints;
+    endpoints.reserve(step->spec().timer_families.size());
+    for (const std::string& family : step->spec().timer_families) {
+      endpoints.push_back({step->id(), family});
+    }
+    channel.OpenTimers(endpoints, [step](const std::string& family, std::string_view timers) {
+      step->Run([&] { step->keyed_state()->Fire(family, timers); });
+    });
+  }
+}
+
 BundleOutcome BundleProcessor::Run(BundleChannel& channel) {
   scope_.channel = &channel;
   const absl::Cleanup disconnect = [&] { scope_.channel = nullptr; };
 
   StartBundle();
+  OpenTimers(channel);
   source_step_->Run([&] { source_->Run(channel); });
   for (size_t i = downstream_first_.size(); i-- > 0;) {
     Step& step = *downstream_first_[i];
-    step.Run([&] { step.op().FinishBundle(); });
+    step.Run([&] {
+      step.op().FinishBundle();
+      if (step.keyed_state() != nullptr) step.keyed_state()->FinishBundle();
+    });
   }
   channel.CloseSinks(sink_ids_);
 
   BundleOutcome outcome{.finalizers = std::exchange(scope_.finalizers, {})};
   for (const DeferredRoot& deferred : std::exchange(scope_.residuals, {})) {
-    outcome.residuals.push_back({.element = EncodeRoot(deferred.root), .delay = deferred.delay});
+    outcome.residuals.push_back(EncodeRoot(deferred.root, deferred.delay));
   }
   return outcome;
 }
@@ -182,9 +201,9 @@ const StepSpec* BundleProcessor::splittable_step() const {
   return splittable_ == nullptr ? nullptr : &splittable_->spec();
 }
 
-std::string BundleProcessor::EncodeRoot(const EncodedRoot& root) const {
+Residual BundleProcessor::EncodeRoot(const EncodedRoot& root, Duration delay) const {
   JOIST_CHECK(root_encoder_.has_value(), "only a splittable step has roots");
-  return root_encoder_->Encode(root.element, root.info);
+  return {root_encoder_->Encode(root.element, root.info), root.watermark, delay};
 }
 
 std::optional<BundleSplit> BundleProcessor::TrySplit(const SplitRequest& request) {
@@ -192,8 +211,8 @@ std::optional<BundleSplit> BundleProcessor::TrySplit(const SplitRequest& request
   if (!made) return std::nullopt;
   BundleSplit split{.last_primary = made->last_primary, .first_residual = made->first_residual};
   if (made->halves) {
-    split.primaries.push_back(EncodeRoot(made->halves->primary));
-    split.residuals.push_back({.element = EncodeRoot(made->halves->residual)});
+    split.primaries.push_back(EncodeRoot(made->halves->primary).element);
+    split.residuals.push_back(EncodeRoot(made->halves->residual));
   }
   return split;
 }

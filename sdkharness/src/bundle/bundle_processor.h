@@ -64,7 +64,8 @@ class BundleProcessor {
   std::vector<Step*> ReadersOf(const std::string& collection) const;
   void Connect(Outlet& outlet, const std::string& collection);
   void StartBundle();
-  std::string EncodeRoot(const EncodedRoot& root) const;
+  void OpenTimers(BundleChannel& channel);
+  Residual EncodeRoot(const EncodedRoot& root, Duration delay = Duration(0)) const;
 
   std::shared_ptr<const BundleSpec> spec_;
   bool checks_coders_;

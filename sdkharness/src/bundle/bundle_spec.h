@@ -14,6 +14,7 @@ namespace joist::internal {
 struct SideInputSpec {
   std::string name;
   CoderSpec element;
+  std::string window_mapping;  // A function's payload, or empty for the global window.
 };
 
 struct StepSpec {
@@ -26,12 +27,14 @@ struct StepSpec {
   std::map<size_t, std::string> outputs;  // A runner may leave out those that nobody reads.
   std::map<size_t, SideInputSpec> side_inputs;
 
-  // Of a source's or sink's port, or of the input of a splittable DoFn's process step.
+  // Of a source's or sink's port, or of the input of a stateful or splittable step.
   ValueCoders coders;
 
   Phase phase = Phase::kProcess;
   std::string function;
   std::string main_input_name;
+  std::vector<std::string> timer_families;
+  bool is_bounded = true;  // Whether its outputs are.
 };
 
 struct BundleSpec {

@@ -4,62 +4,14 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "bundle/side_input_reader.h"
 #include "joist/harness/iterable.h"
 #include "joist/model/format.h"
-#include "joist/model/urns.h"
 
 namespace joist::internal {
 namespace {
 
 thread_local Step* current_step = nullptr;
-
-// Reads a side input in the global window, the only one that C++ pipelines have.
-class StateSideInput final : public SideInputReader {
- public:
-  StateSideInput(Step& step, const SideInputSpec& spec, const CoderSpec& native)
-      : step_(step), name_(spec.name), elements_(spec.element, native) {
-    if (spec.element.urn == urn::kKvCoder && native.urn == urn::kKvCoder) {
-      key_to_wire_ = Transcoder(native.components[0], spec.element.components.at(0));
-      keys_ = Transcoder(spec.element.components.at(0), native.components[0]);
-      values_ = Transcoder(spec.element.components.at(1), native.components[1]);
-    }
-  }
-
-  std::string CacheToken() const override {
-    return step_.scope().channel->CacheToken(step_.id(), name_);
-  }
-
-  Page ReadElements(const std::string& continuation) override {
-    return Read(StateRequest::Kind::kSideIterable, "", continuation, elements_);
-  }
-
-  Page ReadKeys(const std::string& continuation) override {
-    return Read(StateRequest::Kind::kSideMultimapKeys, "", continuation, keys_);
-  }
-
-  Page ReadValues(std::string_view key, const std::string& continuation) override {
-    return Read(StateRequest::Kind::kSideMultimap, key_to_wire_.ConvertAll(std::string(key)),
-                continuation, values_);
-  }
-
- private:
-  Page Read(StateRequest::Kind kind, std::string key, const std::string& continuation,
-            const Transcoder& transcoder) {
-    const StateRequest request{.kind = kind,
-                               .transform_id = step_.id(),
-                               .name = name_,
-                               .key = std::move(key),
-                               .continuation = continuation};
-    return step_.scope().ReadState(request, transcoder);
-  }
-
-  Step& step_;
-  std::string name_;
-  Transcoder elements_;
-  Transcoder key_to_wire_;
-  Transcoder keys_;
-  Transcoder values_;
-};
 
 }  // namespace
 
@@ -77,6 +29,15 @@ Page BundleScope::ReadState(const StateRequest& request, const Transcoder& trans
   } catch (const HarnessError& error) {
     Fail(Format("{} could not read from the runner: {}", Step::Current()->spec().label,
                 error.what()));
+  }
+}
+
+void BundleScope::WriteState(const std::vector<StateRequest>& requests) {
+  if (requests.empty()) return;
+  try {
+    channel->WriteState(requests);
+  } catch (const HarnessError& error) {
+    Fail(Format("{} could not write its state: {}", Step::Current()->spec().label, error.what()));
   }
 }
 
@@ -115,8 +76,13 @@ void Step::Run(absl::FunctionRef<void()> code) {
 SideInputReader& Step::OpenSideInput(size_t index, const CoderSpec& element) {
   const auto side_input = spec_.side_inputs.find(index);
   if (side_input == spec_.side_inputs.end()) throw HarnessError("the runner left out a side input");
-  side_inputs_.push_back(std::make_unique<StateSideInput>(*this, side_input->second, element));
+  side_inputs_.push_back(MakeSideInputReader(*this, side_input->second, element));
   return *side_inputs_.back();
+}
+
+KeyedState& Step::OpenKeyedState(const CoderSpec& key, std::vector<CellSpec> cells) {
+  keyed_state_ = std::make_unique<CachedState>(*this, key, std::move(cells));
+  return *keyed_state_;
 }
 
 void Step::AfterCommit(std::function<void()> callback) {

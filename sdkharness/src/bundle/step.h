@@ -14,6 +14,7 @@
 
 #include "bundle/bundle_channel.h"
 #include "bundle/bundle_spec.h"
+#include "bundle/cached_state.h"
 #include "bundle/transcoder.h"
 #include "joist/harness/operator.h"
 #include "runtime/metric_cells.h"
@@ -32,6 +33,7 @@ struct BundleScope {
 
   // A read whose values are converted by `transcoder`. A failure fails the bundle.
   Page ReadState(const StateRequest& request, const Transcoder& transcoder);
+  void WriteState(const std::vector<StateRequest>& requests);
 
   BundleChannel* channel = nullptr;  // Null between bundles.
   std::optional<std::string> failure;
@@ -65,11 +67,13 @@ class Step final : public OperatorContext {
   const std::string& id() const { return spec_.id; }
   BundleScope& scope() { return scope_; }
   MetricCells& metric_cells() { return metric_cells_; }
+  CachedState* keyed_state() { return keyed_state_.get(); }  // Null unless it is stateful.
 
   // What the sampler has seen of it in this bundle.
   std::atomic<int64_t>& sampled_micros() { return sampled_micros_; }
 
   SideInputReader& OpenSideInput(size_t index, const CoderSpec& element) override;
+  KeyedState& OpenKeyedState(const CoderSpec& key, std::vector<CellSpec> cells) override;
   void AfterCommit(std::function<void()> callback) override;
   void Defer(const EncodedRoot& residual, Duration delay) override;
 
@@ -77,6 +81,7 @@ class Step final : public OperatorContext {
   const StepSpec& spec_;
   BundleScope& scope_;
   std::vector<std::unique_ptr<SideInputReader>> side_inputs_;
+  std::unique_ptr<CachedState> keyed_state_;
   std::unique_ptr<Operator> operator_;
   MetricCells metric_cells_;
   std::atomic<int64_t> sampled_micros_ = 0;

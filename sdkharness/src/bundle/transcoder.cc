@@ -107,11 +107,7 @@ class Transcoder::Node {
     kIterable,
   };
 
-  void SetCopy(const CoderSpec& coder) {
-    absl::StatusOr<ValueLayout> layout = ValueLayout::For(coder);
-    if (!layout.ok()) throw HarnessError(std::string(layout.status().message()));
-    layout_ = *std::move(layout);
-  }
+  void SetCopy(const CoderSpec& coder) { layout_ = ValueOrThrow(ValueLayout::For(coder)); }
 
   void StripPrefix(ByteReader& in, ByteWriter& out) const {
     ByteReader body(in.GetBytes());

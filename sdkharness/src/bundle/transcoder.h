@@ -4,11 +4,21 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
+#include <absl/status/statusor.h>
+
+#include "joist/harness/operator.h"
 #include "joist/model/bytes.h"
 #include "joist/model/coder_spec.h"
 
 namespace joist::internal {
+
+template <typename T>
+T ValueOrThrow(absl::StatusOr<T> result) {
+  if (!result.ok()) throw HarnessError(std::string(result.status().message()));
+  return *std::move(result);
+}
 
 // Throws HarnessError for coders that differ in more than length prefixes, and for bad input.
 class Transcoder {

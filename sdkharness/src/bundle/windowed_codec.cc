@@ -6,7 +6,6 @@
 #include "joist/model/wire.h"
 
 namespace joist::internal {
-namespace {
 
 bool IsGlobal(const CoderSpec& window) {
   if (window.urn == urn::kGlobalWindowCoder) return true;
@@ -15,7 +14,11 @@ bool IsGlobal(const CoderSpec& window) {
       "C++ functions run in global and interval windows, not in those of coder '{}'", window.urn));
 }
 
-}  // namespace
+std::string EncodeWindow(const IntervalWindow& window) {
+  ByteWriter out;
+  PutIntervalWindow(out, window);
+  return out.Release();
+}
 
 WindowedDecoder::WindowedDecoder(const ValueCoders& wire, const CoderSpec& native)
     : is_global_(IsGlobal(wire.window)), transcoder_(wire.element, native) {}

@@ -1,11 +1,11 @@
 #include "joist/harness/user_metrics.h"
 
 #include <algorithm>
-#include <chrono>
 #include <map>
 #include <mutex>
 
 #include "bundle/step.h"
+#include "joist/harness/watermark.h"
 #include "joist/model/urns.h"
 #include "runtime/metric_cells.h"
 
@@ -44,8 +44,7 @@ class MetricNames {
 std::string Payload(const MetricKey& key, const DistributionData& cell) {
   if (key.type == urn::kSumInt64) return EncodeSum(cell.sum);
   if (key.type == urn::kDistributionInt64) return EncodeDistribution(cell);
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return EncodeGauge({Timestamp() + std::chrono::duration_cast<Duration>(now), cell.sum});
+  return EncodeGauge({WallTime(), cell.sum});
 }
 
 DistributionData* CurrentCell(size_t id) {

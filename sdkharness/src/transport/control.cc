@@ -12,6 +12,7 @@
 #include "beam/fn_api.grpc.pb.h"
 #include "beam/provision_api.grpc.pb.h"
 #include "bundle/processor_pool.h"
+#include "joist/harness/names.h"
 #include "joist/model/format.h"
 #include "joist/model/proto_conversion.h"
 #include "joist/model/rpc.h"
@@ -38,7 +39,8 @@ void SetRoot(const StepSpec& step, const std::string& element, fn_pb::BundleAppl
   root.set_transform_id(step.id);
   root.set_input_id(step.main_input_name);
   root.set_element(element);
-  root.set_is_bounded(pipeline_pb::IsBounded::BOUNDED);
+  root.set_is_bounded(step.is_bounded ? pipeline_pb::IsBounded::BOUNDED
+                                      : pipeline_pb::IsBounded::UNBOUNDED);
 }
 
 template <typename Response>
@@ -46,7 +48,12 @@ void AddResiduals(const BundleProcessor& processor, const std::vector<Residual>&
                   Response& response) {
   for (const Residual& residual : residuals) {
     fn_pb::DelayedBundleApplication& root = *response.add_residual_roots();
-    SetRoot(*processor.splittable_step(), residual.element, *root.mutable_application());
+    const StepSpec& step = *processor.splittable_step();
+    SetRoot(step, residual.element, *root.mutable_application());
+    auto& watermarks = *root.mutable_application()->mutable_output_watermarks();
+    for (const auto& [index, collection] : step.outputs) {
+      watermarks[LocalName(kOutputTag, index)] = TimestampToProto(residual.watermark);
+    }
     *root.mutable_requested_time_delay() = DurationToProto(residual.delay);
   }
 }

@@ -29,15 +29,20 @@ DataStream::~DataStream() {
 void DataStream::ReadAll() {
   fn_pb::Elements elements;
   while (stream_->Read(&elements)) {
-    for (fn_pb::Elements::Data& data : *elements.mutable_data()) Deliver(data);
+    for (fn_pb::Elements::Timers& timers : *elements.mutable_timers()) {
+      Deliver(timers.instruction_id(),
+              {timers.timer_family_id(), std::move(*timers.mutable_timers())}, timers.is_last());
+    }
+    for (fn_pb::Elements::Data& data : *elements.mutable_data()) {
+      Deliver(data.instruction_id(), {.bytes = std::move(*data.mutable_data())}, data.is_last());
+    }
   }
   const std::lock_guard lock(mutex_);
   is_broken_ = true;
   changed_.notify_all();
 }
 
-void DataStream::Deliver(fn_pb::Elements::Data& data) {
-  const std::string& id = data.instruction_id();
+void DataStream::Deliver(const std::string& id, Chunk chunk, bool is_last) {
   std::unique_lock lock(mutex_);
   // Some runners send all of a bundle's input before its instruction, so only a bundle that is
   // already reading may hold the stream up.
@@ -48,8 +53,8 @@ void DataStream::Deliver(fn_pb::Elements::Data& data) {
   });
   if (IsForgotten(id)) return;
   Inbox& inbox = inboxes_[id];
-  if (!data.data().empty()) inbox.chunks.push_back(std::move(*data.mutable_data()));
-  inbox.is_complete |= data.is_last();
+  if (!chunk.bytes.empty()) inbox.chunks.push_back(std::move(chunk));
+  if (is_last) ++inbox.ended_streams;
   changed_.notify_all();
 }
 
@@ -57,16 +62,19 @@ bool DataStream::IsForgotten(const std::string& instruction_id) const {
   return std::find(forgotten_.begin(), forgotten_.end(), instruction_id) != forgotten_.end();
 }
 
-std::optional<std::string> DataStream::Receive(const std::string& instruction_id) {
+std::optional<DataStream::Chunk> DataStream::Receive(const std::string& instruction_id,
+                                                     size_t timer_families) {
   std::unique_lock lock(mutex_);
   Inbox& inbox = inboxes_[instruction_id];
   inbox.has_reader = true;
-  changed_.wait(lock, [&] { return !inbox.chunks.empty() || inbox.is_complete || is_broken_; });
+  const auto has_ended = [&] { return inbox.ended_streams > timer_families; };
+  changed_.wait(lock, [&] { return !inbox.chunks.empty() || has_ended() || is_broken_; });
   if (inbox.chunks.empty()) {
-    if (!inbox.is_complete) throw HarnessError(kLost);
+    if (!has_ended()) throw HarnessError(kLost);
+    inbox.is_complete = true;
     return std::nullopt;
   }
-  std::string chunk = std::move(inbox.chunks.front());
+  Chunk chunk = std::move(inbox.chunks.front());
   inbox.chunks.pop_front();
   changed_.notify_all();
   return chunk;

@@ -18,11 +18,16 @@ namespace joist::internal {
 // One Data stream, shared by all bundles of a worker. Thread-safe. A failure throws HarnessError.
 class DataStream {
  public:
+  struct Chunk {
+    std::string timer_family;  // Empty for the source's values.
+    std::string bytes;
+  };
+
   DataStream(const std::shared_ptr<grpc::Channel>& channel, const std::string& worker_id);
   ~DataStream();
 
-  // The next chunk for the bundle's source, or nothing after the last.
-  std::optional<std::string> Receive(const std::string& instruction_id);
+  // The bundle's next chunk, or nothing once its source and its timer families have all ended.
+  std::optional<Chunk> Receive(const std::string& instruction_id, size_t timer_families);
 
   // Drops the bundle's input, also what is still to come.
   void Forget(const std::string& instruction_id);
@@ -32,13 +37,14 @@ class DataStream {
 
  private:
   struct Inbox {
-    std::deque<std::string> chunks;
-    bool is_complete = false;
+    std::deque<Chunk> chunks;
+    size_t ended_streams = 0;
+    bool is_complete = false;  // Whether its reader has seen the end.
     bool has_reader = false;
   };
 
   void ReadAll();
-  void Deliver(fn_pb::Elements::Data& data);
+  void Deliver(const std::string& id, Chunk chunk, bool is_last);
   bool IsForgotten(const std::string& instruction_id) const;
 
   grpc::ClientContext context_;

@@ -6,6 +6,7 @@
 #include <absl/strings/numbers.h>
 
 #include "beam/fn_api.pb.h"
+#include "bundle/transcoder.h"
 #include "joist/harness/names.h"
 #include "joist/model/format.h"
 #include "joist/model/proto_conversion.h"
@@ -36,9 +37,7 @@ const auto& Lookup(const Map& map, const std::string& id) {
 }
 
 CoderSpec ReadCoder(const Descriptor& descriptor, const std::string& id) {
-  absl::StatusOr<CoderSpec> coder = CoderFromProto(descriptor.coders(), id);
-  if (!coder.ok()) throw HarnessError(std::string(coder.status().message()));
-  return *std::move(coder);
+  return ValueOrThrow(CoderFromProto(descriptor.coders(), id));
 }
 
 ValueCoders CodersOfCollection(const Descriptor& descriptor, const std::string& id) {
@@ -104,12 +103,19 @@ void ReadParDo(const Descriptor& descriptor, const pipeline_pb::PTransform& tran
   for (const auto& [name, collection] : transform.inputs()) {
     if (payload.side_inputs().contains(name)) {
       step.side_inputs[IndexOf(kSideInputTag, name)] = {
-          name, CodersOfCollection(descriptor, collection).element};
+          name, CodersOfCollection(descriptor, collection).element,
+          payload.side_inputs().at(name).window_mapping_fn().payload()};
     } else {
       step.inputs.push_back(collection);
       step.main_input_name = name;
-      if (phase == Phase::kProcessSized) step.coders = CodersOfCollection(descriptor, collection);
+      step.coders = CodersOfCollection(descriptor, collection);
     }
+  }
+  for (const auto& [family, spec] : payload.timer_family_specs())
+    step.timer_families.push_back(family);
+  for (const auto& [name, collection] : transform.outputs()) {
+    const auto boundedness = Lookup(descriptor.pcollections(), collection).is_bounded();
+    if (boundedness == pipeline_pb::IsBounded::UNBOUNDED) step.is_bounded = false;
   }
 }
 
@@ -144,6 +150,12 @@ StepSpec ReadStep(const Descriptor& descriptor, const std::string& id,
   } else if (kCombinePhases.contains(urn)) {
     const auto payload = ParsePayload<pipeline_pb::CombinePayload>(transform);
     SetFunction(payload.combine_fn(), kCombinePhases.at(urn), step);
+  } else if (urn == urn::kWindowInto) {
+    SetFunction(ParsePayload<pipeline_pb::WindowIntoPayload>(transform).window_fn(),
+                Phase::kProcess, step);
+  } else if (urn == urn::kMapWindows || urn == urn::kMergeWindows) {
+    const Phase phase = urn == urn::kMapWindows ? Phase::kMapWindows : Phase::kMergeWindows;
+    SetFunction(ParsePayload<pipeline_pb::FunctionSpec>(transform), phase, step);
   } else {
     throw HarnessError(Format("the C++ harness cannot run {}, a '{}'", step.label, urn));
   }

@@ -5,70 +5,15 @@
 #include <map>
 #include <mutex>
 
+#include "joist/harness/watermark.h"
 #include "joist/model/proto_conversion.h"
 #include "joist/model/rpc.h"
 #include "joist/model/utf8.h"
 #include "transport/data_stream.h"
+#include "transport/state_stream.h"
 
 namespace joist::internal {
 namespace {
-
-void SetStateKey(const StateRequest& request, fn_pb::StateKey& key) {
-  const auto set_side_input = [&](auto* side_input) {
-    side_input->set_transform_id(request.transform_id);
-    side_input->set_side_input_id(request.name);
-    side_input->set_window(request.window);
-  };
-  switch (request.kind) {
-    case StateRequest::Kind::kIterableRest:
-      return key.mutable_runner()->set_key(request.key);
-    case StateRequest::Kind::kSideIterable:
-      return set_side_input(key.mutable_iterable_side_input());
-    case StateRequest::Kind::kSideMultimapKeys:
-      return set_side_input(key.mutable_multimap_keys_side_input());
-    case StateRequest::Kind::kSideMultimap:
-      key.mutable_multimap_side_input()->set_key(request.key);
-      return set_side_input(key.mutable_multimap_side_input());
-    default:
-      throw HarnessError("the C++ harness has no such kind of state");
-  }
-}
-
-// One request at a time. Thread-safe.
-class StateStream {
- public:
-  StateStream(const std::shared_ptr<grpc::Channel>& channel, const std::string& worker_id)
-      : stub_(fn_pb::BeamFnState::NewStub(channel)) {
-    context_.AddMetadata(kWorkerIdKey, worker_id);
-    stream_ = stub_->State(&context_);
-  }
-
-  Page Read(const std::string& instruction_id, const StateRequest& read) {
-    fn_pb::StateRequest request;
-    request.set_instruction_id(instruction_id);
-    SetStateKey(read, *request.mutable_state_key());
-    request.mutable_get()->set_continuation_token(read.continuation);
-
-    const std::lock_guard lock(mutex_);
-    request.set_id(std::to_string(++last_id_));
-    fn_pb::StateResponse response;
-    if (!stream_->Write(request) || !stream_->Read(&response) || response.id() != request.id()) {
-      throw HarnessError("the state stream to the runner was lost");
-    }
-    if (!response.error().empty()) throw HarnessError(response.error());
-    return {std::move(*response.mutable_get()->mutable_data()),
-            response.get().continuation_token()};
-  }
-
-  void Cancel() { context_.TryCancel(); }
-
- private:
-  grpc::ClientContext context_;
-  std::unique_ptr<fn_pb::BeamFnState::Stub> stub_;
-  std::mutex mutex_;
-  std::unique_ptr<grpc::ClientReaderWriter<fn_pb::StateRequest, fn_pb::StateResponse>> stream_;
-  int64_t last_id_ = 0;  // Guarded by mutex_, as is stream_.
-};
 
 // Thread-safe. A message that cannot be sent is dropped.
 class LogStream {
@@ -171,7 +116,25 @@ class RunnerConnection::Streams::Bundle final : public BundleChannel {
 
   ~Bundle() override { data_.Forget(id_); }
 
-  std::optional<std::string> Receive() override { return data_.Receive(id_); }
+  void OpenTimers(std::vector<TimerEndpoint> endpoints, TimerHandler handler) override {
+    timer_endpoints_ = std::move(endpoints);
+    on_timers_ = std::move(handler);
+  }
+
+  void SendTimers(const TimerEndpoint& endpoint, std::string timers) override {
+    fn_pb::Elements elements;
+    AddTimers(elements, endpoint).set_timers(std::move(timers));
+    data_.Send(elements);
+  }
+
+  std::optional<std::string> Receive() override {
+    while (std::optional<DataStream::Chunk> chunk = data_.Receive(id_, timer_endpoints_.size())) {
+      if (chunk->timer_family.empty()) return std::move(chunk->bytes);
+      if (!on_timers_) throw HarnessError("the runner sent timers to a stage that has none");
+      on_timers_(chunk->timer_family, chunk->bytes);
+    }
+    return std::nullopt;
+  }
 
   void Send(const std::string& sink_id, std::string values) override {
     fn_pb::Elements elements;
@@ -180,14 +143,20 @@ class RunnerConnection::Streams::Bundle final : public BundleChannel {
   }
 
   void CloseSinks(const std::vector<std::string>& sink_ids) override {
-    if (sink_ids.empty()) return;
+    if (sink_ids.empty() && timer_endpoints_.empty()) return;
     fn_pb::Elements elements;
     for (const std::string& sink_id : sink_ids) AddData(elements, sink_id).set_is_last(true);
+    for (const TimerEndpoint& endpoint : timer_endpoints_)
+      AddTimers(elements, endpoint).set_is_last(true);
     data_.Send(elements);
   }
 
   Page ReadState(const StateRequest& request) override {
     return streams_.State(state_endpoint_).Read(id_, request);
+  }
+
+  void WriteState(const std::vector<StateRequest>& requests) override {
+    streams_.State(state_endpoint_).Write(id_, requests);
   }
 
   std::string CacheToken(const std::string& transform_id,
@@ -203,12 +172,11 @@ class RunnerConnection::Streams::Bundle final : public BundleChannel {
   void Log(LogLevel level, const std::string& transform_id, std::string_view message) override {
     LogStream* const stream = streams_.Logging();
     if (stream == nullptr) return;
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
+
     fn_pb::LogEntry::List entries;
     fn_pb::LogEntry& entry = *entries.add_log_entries();
     entry.set_severity(SeverityOf(level));
-    *entry.mutable_timestamp() =
-        TimestampToProto(Timestamp() + std::chrono::duration_cast<Duration>(now));
+    *entry.mutable_timestamp() = TimestampToProto(WallTime());
     entry.set_message(ToValidUtf8(message));
     entry.set_instruction_id(id_);
     entry.set_transform_id(transform_id);
@@ -223,11 +191,22 @@ class RunnerConnection::Streams::Bundle final : public BundleChannel {
     return data;
   }
 
+  fn_pb::Elements::Timers& AddTimers(fn_pb::Elements& elements,
+                                     const TimerEndpoint& endpoint) const {
+    fn_pb::Elements::Timers& timers = *elements.add_timers();
+    timers.set_instruction_id(id_);
+    timers.set_transform_id(endpoint.transform_id);
+    timers.set_timer_family_id(endpoint.family_id);
+    return timers;
+  }
+
   Streams& streams_;
   DataStream& data_;
   const std::string id_;
   const std::string state_endpoint_;
   const std::vector<internal::CacheToken> cache_tokens_;
+  std::vector<TimerEndpoint> timer_endpoints_;
+  TimerHandler on_timers_;
 };
 
 RunnerConnection::RunnerConnection(std::string worker_id, std::string logging_endpoint)

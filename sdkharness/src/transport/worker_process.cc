@@ -10,6 +10,7 @@
 #include "bundle/step.h"
 #include "joist/harness/worker.h"
 #include "transport/control.h"
+#include <absl/synchronization/mutex.h>
 
 namespace joist::internal {
 namespace {
@@ -54,6 +55,8 @@ std::optional<WorkerConfig> ParseWorkerArguments(const std::vector<std::string>&
 
 int RunWorkerProcess(const WorkerConfig& config) {
   InstallCrashHandler();
+  // Debian's Abseil tracks the order of all locks, gRPC's too, and aborts on what it suspects.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const absl::StatusOr<std::unique_ptr<ControlClient>> client = ControlClient::Connect(config);
   if (!client.ok()) {
     std::fprintf(stderr, "%s\n", std::string(client.status().message()).c_str());

@@ -157,6 +157,15 @@ struct Codec<Timestamp> : LeafCodec<Timestamp> {
   }
 };
 
+template <>
+struct Codec<IntervalWindow> : LeafCodec<IntervalWindow> {
+  static CoderSpec Spec() { return {.urn = urn::kIntervalWindowCoder}; }
+  static void Encode(const IntervalWindow& value, ByteWriter& out) {
+    PutIntervalWindow(out, value);
+  }
+  static void Decode(ByteReader& in, IntervalWindow& value) { value = GetIntervalWindow(in); }
+};
+
 template <typename Rep, typename Period>
 struct Codec<std::chrono::duration<Rep, Period>> : LeafCodec<std::chrono::duration<Rep, Period>> {
   using T = std::chrono::duration<Rep, Period>;
@@ -263,8 +272,9 @@ template <typename T>
 concept HasFieldNames = requires { T::kFieldNames; };
 
 template <typename T>
-concept PlainStruct = std::is_class_v<T> && std::is_aggregate_v<T> && !std::is_empty_v<T> &&
-                      !TupleLike<T> && !HasUserCoder<T> && !HasFieldNames<T>;
+concept PlainStruct =
+    std::is_class_v<T> && std::is_aggregate_v<T> && !std::is_empty_v<T> && !TupleLike<T> &&
+    !HasUserCoder<T> && !HasFieldNames<T> && !std::same_as<T, IntervalWindow>;
 
 template <PlainStruct T>
 struct Codec<T> : ProductCodec<T> {};

@@ -10,9 +10,13 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
+#include "joist/harness/keyed_state.h"
 #include "joist/model/coder_spec.h"
+#include "joist/model/urns.h"
+#include "joist/model/windowing.h"
 
 namespace joist::internal {
 
@@ -23,9 +27,31 @@ struct CollectionRef {
   size_t id = 0;
 };
 
+struct WindowingNode {
+  bool is_global() const { return urn == urn::kGlobalWindows; }
+
+  Windowing rules;
+  std::string urn = urn::kGlobalWindows;  // Empty for a user's window function.
+  Duration size{0};                       // These three describe a standard one.
+  Duration period{0};
+  Duration offset{0};
+  std::string function;       // The window function's payload.
+  bool maps_windows = false;  // Whether it has SideInputWindow.
+  bool is_merged = false;     // Whether a grouping has merged its windows for good.
+};
+
 struct CollectionNode {
   std::string name;
   CoderSpec coder;
+  size_t windowing = 0;
+  bool is_bounded = true;
+};
+
+// One step of a TestStream: a watermark, a move of the clock, or else encoded elements.
+struct ScriptStep {
+  std::optional<Timestamp> watermark;
+  std::optional<Duration> processing_time;
+  std::vector<std::pair<Timestamp, std::string>> elements;
 };
 
 struct SideInputNode {
@@ -42,10 +68,17 @@ struct TransformNode {
   std::map<std::string, std::string> annotations;
 
   std::string urn;       // Empty for a plain composite.
-  std::string function;  // The payload of a DoFn or CombineFn.
+  std::string function;  // The payload of a DoFn, a combiner or a window function.
   std::optional<CoderSpec> restriction_coder;
   std::optional<CoderSpec> accumulator_coder;
   bool requests_finalization = false;
+  std::vector<CellSpec> cells;
+  bool needs_sorted_input = false;
+  std::vector<ScriptStep> script;
+
+  // Outputs are windowed and bounded as the inputs are, unless these say otherwise.
+  std::optional<size_t> output_windowing;
+  bool is_unbounded = false;
 
   // A composite leaves these empty. Its own follow from those of its children.
   std::vector<size_t> inputs;
@@ -80,6 +113,11 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void AddInput(const CollectionRef& input);
   void AddSideInput(const CollectionRef& input, bool is_multimap);
   CollectionRef AddOutput(CoderSpec coder);
+  void AddCell(CellSpec cell);
+  void SetOutputWindowing(WindowingNode windowing);
+
+  const WindowingNode& WindowingOf(const CollectionRef& collection) const;
+  bool IsBounded(const CollectionRef& collection) const;
 
   // Keeps the pipeline from running, because of the current transform.
   void Refuse(const std::string& reason);
@@ -96,15 +134,18 @@ class Graph : public std::enable_shared_from_this<Graph> {
   const std::vector<TransformNode>& transforms() const { return transforms_; }
   const std::vector<CollectionNode>& collections() const { return collections_; }
   const std::vector<size_t>& roots() const { return roots_; }
+  const std::vector<WindowingNode>& windowings() const { return windowings_; }
 
  private:
   std::string UniqueName(const std::string& name);
   bool Owns(const CollectionRef& input);
+  size_t OutputWindowing();
   std::string Describe(size_t transform, const std::string& reason) const;
 
   bool checks_keys_;
   std::vector<TransformNode> transforms_;
   std::vector<CollectionNode> collections_;
+  std::vector<WindowingNode> windowings_{WindowingNode()};
   std::vector<size_t> roots_;
   std::vector<size_t> open_;  // The current transform, after the composites around it.
   std::unordered_set<std::string> names_;

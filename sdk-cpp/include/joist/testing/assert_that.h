@@ -6,6 +6,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "joist/testing/show.h"
 #include "joist/transforms/create.h"
 #include "joist/transforms/pardo.h"
+#include "joist/transforms/window_into.h"
 
 namespace joist {
 namespace internal {
@@ -46,6 +48,31 @@ struct Satisfies {
   }
 
   Predicate predicate;
+};
+
+// The panes that an assertion is about. What is empty matches all.
+struct PaneSelector {
+  bool Matches(const ElementInfo& info) const {
+    return window.value_or(info.window) == info.window &&
+           timing.value_or(info.pane.timing) == info.pane.timing &&
+           (!is_final || info.pane.is_last);
+  }
+
+  std::optional<IntervalWindow> window;
+  std::optional<PaneInfo::Timing> timing;
+  bool is_final = false;
+};
+
+// Also forgets the pane, since in a side input a later one would replace an earlier one.
+template <typename T>
+struct SelectPanes {
+  void Process(const T& element, const ElementInfo& info, Emitter<T>& emit) const {
+    if (!selector.Matches(info)) return;
+    Output<T>::Of(emit).SetInfo({info.timestamp, info.window});
+    emit(element);
+  }
+
+  PaneSelector selector;
 };
 
 }  // namespace internal
@@ -87,14 +114,32 @@ class AssertThat : public internal::BuiltIn {
   explicit AssertThat(Condition condition)
       : BuiltIn("AssertThat"), condition_(std::move(condition)) {}
 
+  // By default it is about all windows and panes together. These narrow it.
+  AssertThat InWindow(const IntervalWindow& window) const {
+    return Selecting({window, selector_.timing, selector_.is_final});
+  }
+  AssertThat InPanes(PaneInfo::Timing timing) const {
+    return Selecting({selector_.window, timing, selector_.is_final});
+  }
+  AssertThat InFinalPane() const { return Selecting({selector_.window, selector_.timing, true}); }
+
   // The collection is a side input, so the check runs even if it is empty.
   template <typename T>
   void Expand(const PCollection<T>& input) const {
-    internal::Access::GraphOf(input).current().is_assertion = true;
-    input.pipeline() | Impulse() | Named("Check", ParDo(MakeCheck<T>(), AsIterable(input)));
+    internal::Graph& graph = internal::Access::GraphOf(input);
+    graph.current().is_assertion = true;
+    const PCollection<T> all = input | Named("Select", ParDo(internal::SelectPanes<T>{selector_})) |
+                               WindowInto(GlobalWindows());
+    input.pipeline() | Impulse() | Named("Check", ParDo(MakeCheck<T>(), AsIterable(all)));
   }
 
  private:
+  AssertThat Selecting(const internal::PaneSelector& selector) const {
+    AssertThat copy = *this;
+    copy.selector_ = selector;
+    return copy;
+  }
+
   template <typename T>
   auto MakeCheck() const {
     if constexpr (requires { condition_.template CheckFor<T>(); }) {
@@ -106,6 +151,7 @@ class AssertThat : public internal::BuiltIn {
   }
 
   Condition condition_;
+  internal::PaneSelector selector_;
 };
 
 }  // namespace joist

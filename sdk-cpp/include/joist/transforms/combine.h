@@ -59,9 +59,13 @@ auto CombinerFor(const Fn& fn) {
 }
 
 template <typename K, typename V, typename Combiner>
-void DescribeCombine(TransformNode& node, const char* urn, const Combiner& combiner) {
+void DescribeCombine(const CollectionRef& input, const char* urn, const Combiner& combiner) {
+  const Windowing& rules = input.graph->WindowingOf(input).rules;
+  const bool precombines = rules.merging == Windowing::Merging::kNone &&
+                           rules.output_time == Windowing::OutputTime::kEndOfWindow;
+  TransformNode& node = input.graph->current();
   node.urn = urn;
-  node.function = Registered<CombineFunction<K, V, Combiner>>::Payload(combiner);
+  node.function = Registered<CombineFunction<K, V, Combiner>>::Payload({combiner, precombines});
   node.accumulator_coder = Codec<AccumulatorOf<Combiner>>::Spec();
 }
 
@@ -82,8 +86,8 @@ class CombineValues : public internal::BuiltIn {
     using Out = internal::CombinedOf<std::remove_const_t<decltype(combiner)>>;
 
     internal::Graph& graph = internal::Access::GraphOf(input);
-    internal::DescribeCombine<K, V>(graph.current(), internal::urn::kCombineGroupedValues,
-                                    combiner);
+    internal::DescribeCombine<K, V>(internal::Access::RefOf(input),
+                                    internal::urn::kCombineGroupedValues, combiner);
     graph.AddInput(internal::Access::RefOf(input));
     return internal::AddOutput<std::pair<K, Out>>(graph);
   }
@@ -109,8 +113,8 @@ class CombinePerKey : public internal::BuiltIn {
     using V = typename T::second_type;
 
     const auto combiner = internal::CombinerFor<V>(fn_);
-    internal::DescribeCombine<K, V>(internal::Access::GraphOf(input).current(),
-                                    internal::urn::kCombinePerKey, combiner);
+    internal::DescribeCombine<K, V>(internal::Access::RefOf(input), internal::urn::kCombinePerKey,
+                                    combiner);
     return input | GroupByKey() | CombineValues(combiner);
   }
 
@@ -173,7 +177,13 @@ class FannedOutCombine : public BuiltIn {
 
   template <typename K, typename V>
   auto Expand(const PTable<K, V>& input) const {
-    if (ways_ < 1) Access::GraphOf(input).Refuse("the fanout must be at least 1");
+    Graph& graph = Access::GraphOf(input);
+    if (ways_ < 1) graph.Refuse("the fanout must be at least 1");
+    const Windowing& rules = graph.WindowingOf(Access::RefOf(input)).rules;
+    if (rules.merging != Windowing::Merging::kNone ||
+        rules.accumulation != Windowing::Accumulation::kDiscarding) {
+      graph.Refuse("a fanout would miscount merging windows and accumulating panes: leave it out");
+    }
     using Combiner = decltype(CombinerFor<V>(fn_));
     const Combiner whole = CombinerFor<V>(fn_);
     return input | Map(AddPartToKey<K, V>{ways_}) |

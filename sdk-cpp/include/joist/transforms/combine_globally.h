@@ -59,6 +59,12 @@ class CombineGlobally : public internal::BuiltIn {
   auto Expand(const PCollection<T>& input) const {
     auto results = input | Map(internal::AddSameKey<T>()) | per_key_ | Values();
     if (!has_default_) return results;
+    internal::Graph& graph = internal::Access::GraphOf(input);
+    const internal::CollectionRef& source = internal::Access::RefOf(input);
+    if (!graph.WindowingOf(source).is_global() || !graph.IsBounded(source)) {
+      graph.Refuse(
+          "only a bounded collection in the global window has a default: add .WithoutDefault()");
+    }
 
     using Combiner = decltype(internal::CombinerFor<T>(fn_));
     const internal::ResultOrDefault<Combiner> choose{internal::CombinerFor<T>(fn_)};

@@ -17,6 +17,7 @@
 #include "joist/harness/pardo_operator.h"
 #include "joist/harness/registry.h"
 #include "joist/harness/splittable_operator.h"
+#include "joist/harness/stateful_operator.h"
 #include "joist/pcollection.h"
 #include "joist/transforms/side_inputs.h"
 
@@ -34,6 +35,9 @@ constexpr void CheckCanTravel() {
 
 template <typename Fn>
 concept IsSplittable = requires { &Fn::InitialRestriction; };
+
+template <typename Fn>
+concept HasOnTimer = requires { &Fn::OnTimer; };
 
 // Nothing, one collection, or a tuple of them.
 template <typename... Out>
@@ -75,14 +79,15 @@ class ParDoTransform : public BuiltIn {
       (graph.AddSideInput(side.collection, side.kind.kIsMultimap), ...);
       return typename Spec::Fields(fn_, side.kind...);
     };
-    Describe<Spec>(graph.current(), std::apply(add_side_inputs, side_inputs_));
+    Describe<Spec>(graph, std::apply(add_side_inputs, side_inputs_));
     using Outputs = Concatenated<typename Spec::Traits::Outputs, Extra>;
     return AddOutputs(graph, std::type_identity<Outputs>());
   }
 
  private:
   template <typename Spec>
-  static void Describe(TransformNode& node, const typename Spec::Fields& fields) {
+  static void Describe(Graph& graph, const typename Spec::Fields& fields) {
+    TransformNode& node = graph.current();
     static_assert(IsSplittable<Fn> == (Spec::Traits::Count(Role::kTracker) == 1),
                   "A splittable DoFn needs both an InitialRestriction method and a "
                   "RestrictionTracker<R>& parameter.");
@@ -90,13 +95,36 @@ class ParDoTransform : public BuiltIn {
     node.requests_finalization = Spec::Traits::Count(Role::kFinalizer) > 0;
     if constexpr (IsSplittable<Fn>) {
       static_assert(Spec::kShape == Shape::kProcess, "Apply a splittable DoFn with ParDo.");
-      node.restriction_coder = Codec<RestrictionOf<Fn, typename Spec::In>>::Spec();
+      node.restriction_coder = Codec<Tracked<RestrictionOf<Fn, typename Spec::In>>>::Spec();
+      node.is_unbounded = requires { requires Fn::kIsUnbounded; };
       node.function = Registered<SplittableFunction<Spec>>::Payload(fields);
+    } else if constexpr (IsStateful<Fn>) {
+      DescribeState<typename Spec::In>(graph, std::get<0>(fields));
+      node.function = Registered<ParDoFunction<StatefulOperator, Spec>>::Payload(fields);
     } else if constexpr (kDeadLetters) {
       node.function = Registered<ParDoFunction<DeadLetterOperator, Spec>>::Payload(fields);
     } else {
       node.function = Registered<ParDoFunction<ParDoOperator, Spec>>::Payload(fields);
     }
+  }
+
+  template <typename In>
+  static void DescribeState(Graph& graph, const Fn& fn) {
+    static_assert(kIsPair<In>, "State and timers are kept per key: apply WithKeys first.");
+    static_assert(Codec<typename In::first_type>::kDeterministic,
+                  "State and timers need a key whose coder is deterministic.");
+    static_assert(!kDeadLetters, "A DoFn with state cannot have dead letters: catch inside it.");
+    for (CellSpec& cell : CellSpecsOf(fn)) {
+      const bool is_timer =
+          cell.kind == CellSpec::Kind::kEventTimer || cell.kind == CellSpec::Kind::kProcessingTimer;
+      if (is_timer && !HasOnTimer<Fn>)
+        graph.Refuse("it has a timer, so it needs an OnTimer method");
+      graph.AddCell(std::move(cell));
+    }
+    if constexpr (requires { &Fn::OnWindowExpiration; }) {
+      graph.AddCell({CellSpec::Kind::kEventTimer, kWindowExpirationFamily});
+    }
+    graph.current().needs_sorted_input = requires { requires Fn::kRequiresTimeSortedInput; };
   }
 
   Fn fn_;
@@ -132,7 +160,10 @@ internal::Bound<Fn, internal::Owned<Values>...> Bind(Fn /*lambda*/, Values&&... 
 //
 // A struct with `R InitialRestriction(const In&)` is splittable: its Process takes a
 // RestrictionTracker<R>& and may return a Continuation. It may also have
-// `std::vector<R> Split(const In&, const R&)`, to start in parallel.
+// `std::vector<R> Split(const In&, const R&)`, to start in parallel. One that may never end
+// declares `static constexpr bool kIsUnbounded = true`, and `WatermarkPolicy Watermark() const`.
+//
+// For state and timers, see joist/state.h.
 template <typename Fn, typename... Kind>
 auto ParDo(Fn fn, internal::SideInputArgument<Kind>... side_inputs) {
   return internal::MakeParDoTransform<internal::Shape::kProcess>("ParDo", std::move(fn),

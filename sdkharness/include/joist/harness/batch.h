@@ -39,8 +39,13 @@ class Batch {
     }
   }
 
-  // Drops the newest elements, which must all have been added since the last SetInfo().
-  void Truncate(size_t size) { size_ = size; }
+  const ElementInfo& info() const { return runs_.back().info; }
+
+  // Drops the newest elements. Call SetInfo() before adding more.
+  void Truncate(size_t size) {
+    while (runs_.back().begin > size) runs_.pop_back();
+    size_ = size;
+  }
 
   void Clear();
 

@@ -147,7 +147,12 @@ class PrecombineOperator final : public Operator {
 // For Registered<>.
 template <typename K, typename V, typename Fn>
 struct CombineFunction {
-  using Fields = Fn;
+  struct Fields {
+    Fn fn;
+    // Not where windows merge or timestamps count: a table would keep each value apart, or lose
+    // them.
+    bool precombines = true;
+  };
   using Accumulator = AccumulatorOf<Fn>;
   using Partial = std::pair<K, Accumulator>;
   using Combined = std::pair<K, CombinedOf<Fn>>;
@@ -186,7 +191,9 @@ struct CombineFunction {
     Fn fn;
   };
 
-  static std::unique_ptr<Operator> Make(Phase phase, Fn fn, OperatorContext& context) {
+  static std::unique_ptr<Operator> Make(Phase phase, Fields fields, OperatorContext& context) {
+    Fn& fn = fields.fn;
+    if (phase == Phase::kPrecombine && !fields.precombines) phase = Phase::kConvertToAccumulators;
     switch (phase) {
       case Phase::kPrecombine:
         return std::make_unique<PrecombineOperator<K, V, Fn>>(std::move(fn));

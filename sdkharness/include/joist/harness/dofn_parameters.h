@@ -22,6 +22,13 @@ class BundleFinalizer {
   internal::OperatorContext* context_;
 };
 
+// What OnTimer may take, to tell a DoFn's timers apart.
+struct FiredTimer {
+  std::string name;
+  std::string tag;
+  Timestamp time;
+};
+
 // An element whose function threw, with the exception's message.
 template <typename T>
 struct DeadLetter {

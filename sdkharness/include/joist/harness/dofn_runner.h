@@ -101,6 +101,9 @@ class DoFnRunner<Spec, std::tuple<Out...>> : public Operator {
     std::apply([&](auto&... output) { (visit(output), ...); }, outputs_);
   }
 
+  Fn& fn() { return fn_; }
+  const Fn& fn() const { return fn_; }
+
   template <size_t kIndex>
   auto& output() {
     return std::get<kIndex>(outputs_);
@@ -114,30 +117,48 @@ class DoFnRunner<Spec, std::tuple<Out...>> : public Operator {
     ForEachOutput([](auto& output) { output.Flush(); });
   }
 
-  template <typename Element, typename Tracker = std::nullptr_t>
-  decltype(auto) Call(const Element& element, const ElementInfo& info, Tracker tracker = nullptr) {
+  // `extra` points to the fired timer, or to a splittable DoFn's claims and watermark.
+  template <typename Element, typename Extra = std::nullptr_t>
+  decltype(auto) Call(const Element& element, const ElementInfo& info, Extra extra = nullptr) {
     return [&]<size_t... kParam>(std::index_sequence<kParam...>) -> decltype(auto) {
       if constexpr (HasProcess<Fn>) {
-        return fn_.Process(element, Argument<kParam>(info, tracker)...);
+        return fn_.Process(element, Argument<Traits, kParam>(info, extra)...);
       } else {
-        return fn_(element, Argument<kParam>(info, tracker)...);
+        return fn_(element, Argument<Traits, kParam>(info, extra)...);
       }
     }(std::make_index_sequence<Traits::kRoles.size()>());
   }
 
+  // As Call(), for a method whose emitters and side inputs are the first few of Process's.
+  template <typename Method, typename Key, typename Extra>
+  void CallMethod(Method method, const Key& key, const ElementInfo& info, Extra extra) {
+    using Own = DoFnTraits<Shape::kProcess, Key, Fn, decltype(SignatureOf(method))>;
+    [&]<size_t... kParam>(std::index_sequence<kParam...>) {
+      if constexpr (std::is_member_function_pointer_v<Method>) {
+        (fn_.*method)(key, Argument<Own, kParam>(info, extra)...);
+      } else {
+        method(key, Argument<Own, kParam>(info, extra)...);
+      }
+    }(std::make_index_sequence<Own::kRoles.size()>());
+  }
+
  private:
-  template <size_t kParam, typename Tracker>
-  decltype(auto) Argument(const ElementInfo& info, [[maybe_unused]] Tracker tracker) {
-    constexpr Role kRole = Traits::kRoles[kParam];
-    constexpr size_t kOrdinal = Traits::Count(kRole, kParam);
+  template <typename Callee, size_t kParam, typename Extra>
+  decltype(auto) Argument(const ElementInfo& info, [[maybe_unused]] Extra extra) {
+    constexpr Role kRole = Callee::kRoles[kParam];
+    constexpr size_t kOrdinal = Callee::Count(kRole, kParam);
     if constexpr (kRole == Role::kEmitter) {
-      return output<Traits::kResultOutputs + kOrdinal>();
+      return output<Callee::kResultOutputs + kOrdinal>();
     } else if constexpr (kRole == Role::kSideInput) {
-      return std::get<kOrdinal>(side_inputs_).View();
+      return std::get<kOrdinal>(side_inputs_).View(info.window);
     } else if constexpr (kRole == Role::kFinalizer) {
       return (finalizer_);
     } else if constexpr (kRole == Role::kTracker) {
-      return *tracker;
+      return (extra->claims);
+    } else if constexpr (kRole == Role::kWatermark) {
+      return (extra->watermark);
+    } else if constexpr (kRole == Role::kTimer) {
+      return *extra;
     } else {
       return info;
     }

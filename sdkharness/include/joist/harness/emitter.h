@@ -5,6 +5,7 @@
 
 #include "joist/harness/batch.h"
 #include "joist/harness/outlet.h"
+#include "joist/harness/watermark.h"
 
 namespace joist {
 
@@ -24,6 +25,15 @@ class Emitter {
     Add(std::move(value));
   }
 
+  // Emits with another timestamp than the input's, in the same window.
+  void At(Timestamp timestamp, internal::ViewOf<T> value) {
+    if (watermark_ != nullptr) watermark_->Observe(timestamp);
+    const ElementInfo input = batch_.info();
+    batch_.SetInfo({timestamp, input.window, input.pane});
+    Add(value);
+    batch_.SetInfo(input);
+  }
+
  protected:
   Emitter() = default;
   ~Emitter() = default;
@@ -31,6 +41,7 @@ class Emitter {
   internal::TypedBatch<T> batch_;
   internal::Outlet outlet_{batch_};
   std::string_view lent_;
+  WatermarkEstimator* watermark_ = nullptr;
 
  private:
   template <typename Value>
@@ -52,6 +63,7 @@ class Output final : public Emitter<T> {
 
   Outlet& outlet() { return this->outlet_; }
   void SetInfo(const ElementInfo& info) { this->batch_.SetInfo(info); }
+  void set_watermark(WatermarkEstimator* watermark) { this->watermark_ = watermark; }
 
   // Outputs inside `text` are not copied. It must be padded, and stay valid until Flush().
   void Lend(std::string_view text) {

@@ -15,7 +15,14 @@
 #include "joist/harness/element_info.h"
 #include "joist/harness/outlet.h"
 
+namespace joist {
+struct FiredTimer;
+}
+
 namespace joist::internal {
+
+struct CellSpec;
+class KeyedState;
 
 // A failure of the harness, the runner or a side input, as opposed to one of the user's function.
 class HarnessError : public std::runtime_error {
@@ -42,15 +49,20 @@ class SideInputReader {
   // Equal tokens promise equal contents. An empty one promises nothing beyond this bundle.
   virtual std::string CacheToken() const = 0;
 
-  virtual Page ReadElements(const std::string& continuation) = 0;
-  virtual Page ReadKeys(const std::string& continuation) = 0;
-  virtual Page ReadValues(std::string_view key, const std::string& continuation) = 0;
+  // The encoded window of the side input that a window of the main input reads.
+  virtual std::string WindowFor(const IntervalWindow& main) const = 0;
+
+  virtual Page ReadElements(const std::string& window, const std::string& continuation) = 0;
+  virtual Page ReadKeys(const std::string& window, const std::string& continuation) = 0;
+  virtual Page ReadValues(const std::string& window, const std::string& key,
+                          const std::string& continuation) = 0;
 };
 
 // An encoded input of a splittable DoFn's process step.
 struct EncodedRoot {
   std::string element;
   ElementInfo info;
+  Timestamp watermark = Timestamp::Min();
 };
 
 // Outlives its operator.
@@ -60,6 +72,8 @@ class OperatorContext {
 
   // `element` is the coder in which the operator wants to read it.
   virtual SideInputReader& OpenSideInput(size_t index, const CoderSpec& element) = 0;
+
+  virtual KeyedState& OpenKeyedState(const CoderSpec& key, std::vector<CellSpec> cells) = 0;
 
   // Runs `callback` once the current bundle's output is committed.
   virtual void AfterCommit(std::function<void()> callback) = 0;
@@ -104,6 +118,10 @@ class Operator {
   // The batch and its views live for this call only, so outputs are flushed before it returns.
   virtual void Consume(const Batch& batch) = 0;
 
+  // For an operator that has opened its keyed state.
+  virtual void Fire(std::string_view /*key*/, const ElementInfo& /*info*/,
+                    const FiredTimer& /*timer*/) {}
+
   virtual void FinishBundle() {}
   virtual void Teardown() {}
 };
@@ -119,6 +137,8 @@ enum class Phase : uint8_t {
   kMergeAccumulators,
   kExtractOutputs,
   kCombineGroupedValues,
+  kMapWindows,
+  kMergeWindows,
 };
 
 }  // namespace joist::internal

@@ -108,6 +108,7 @@ class DeadLetterOperator final : public ParDoOperator<Spec> {
       error = "an exception that is not a std::exception";
     }
     for (size_t i = 0; i < held_.size(); ++i) held_[i]->batch().Truncate(sizes_before_[i]);
+    this->SetInfo(info);
     dead_letters_({column.Get(index), std::move(error)});
   }
 

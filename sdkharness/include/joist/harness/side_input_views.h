@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -19,7 +20,8 @@ namespace internal {
 template <typename K, typename V>
 class KeyedSideInput {
  public:
-  explicit KeyedSideInput(SideInputReader& reader) : reader_(&reader) {}
+  KeyedSideInput(SideInputReader& reader, std::string window)
+      : reader_(&reader), window_(std::move(window)) {}
 
   const Iterable<V>& Get(const K& key) {
     ByteWriter out;
@@ -27,8 +29,9 @@ class KeyedSideInput {
     std::string encoded = out.Release();
     if (const auto found = cache_.find(encoded); found != cache_.end()) return found->second;
 
-    const auto read = [reader = reader_, encoded](const std::string& continuation) {
-      return reader->ReadValues(encoded, continuation);
+    const auto read = [reader = reader_, window = window_,
+                       encoded](const std::string& continuation) {
+      return reader->ReadValues(window, encoded, continuation);
     };
     Iterable<V> values = LoadIterable<V>(read, bytes_held_);
     bytes_held_ += encoded.size() + sizeof(*cache_.begin());
@@ -37,8 +40,8 @@ class KeyedSideInput {
 
   const Iterable<K>& Keys() {
     if (!keys_) {
-      const auto read = [reader = reader_](const std::string& continuation) {
-        return reader->ReadKeys(continuation);
+      const auto read = [reader = reader_, window = window_](const std::string& continuation) {
+        return reader->ReadKeys(window, continuation);
       };
       size_t bytes = 0;
       keys_ = LoadIterable<K>(read, bytes);
@@ -55,6 +58,7 @@ class KeyedSideInput {
 
  private:
   SideInputReader* reader_;
+  std::string window_;
   std::unordered_map<std::string, Iterable<V>> cache_;  // By encoded key.
   std::optional<Iterable<K>> keys_;
   size_t bytes_held_ = 0;
@@ -120,9 +124,9 @@ struct IterableAccess {
   using Loaded = Iterable<T>;
   static constexpr bool kIsMultimap = false;
 
-  static Loaded Load(SideInputReader& reader) {
-    const auto read = [&reader](const std::string& continuation) {
-      return reader.ReadElements(continuation);
+  static Loaded Load(SideInputReader& reader, const std::string& window) {
+    const auto read = [&reader, window](const std::string& continuation) {
+      return reader.ReadElements(window, continuation);
     };
     size_t bytes = 0;
     return LoadIterable<T>(read, bytes);
@@ -136,8 +140,8 @@ struct SingletonAccess {
   using Loaded = T;
   static constexpr bool kIsMultimap = false;
 
-  T Load(SideInputReader& reader) const {
-    const Iterable<T> values = IterableAccess<T>::Load(reader);
+  T Load(SideInputReader& reader, const std::string& window) const {
+    const Iterable<T> values = IterableAccess<T>::Load(reader, window);
     auto next = values.begin();
     if (next == values.end()) {
       if (if_empty) return *if_empty;
@@ -161,7 +165,9 @@ struct KeyedAccess {
   using Loaded = KeyedSideInput<K, V>;
   static constexpr bool kIsMultimap = true;
 
-  static Loaded Load(SideInputReader& reader) { return Loaded(reader); }
+  static Loaded Load(SideInputReader& reader, const std::string& window) {
+    return Loaded(reader, window);
+  }
   static View<K, V> ViewFor(Loaded& loaded) {
     loaded.Trim();
     return View<K, V>(loaded);
@@ -178,20 +184,40 @@ class CachedSideInput {
 
   void StartBundle() {
     std::string token = reader_->CacheToken();
-    if (token.empty() || token != token_) loaded_.reset();
+    if (token.empty() || token != token_) Forget();
     token_ = std::move(token);
   }
 
-  decltype(auto) View() {
-    if (!loaded_) loaded_.emplace(access_.Load(*reader_));
-    return Access::ViewFor(*loaded_);
+  decltype(auto) View(const IntervalWindow& main) {
+    if (current_ == nullptr || main != main_) Select(main);
+    return Access::ViewFor(*current_);
   }
 
  private:
+  static constexpr size_t kMaxWindows = 16;
+
+  void Select(const IntervalWindow& main) {
+    const std::string window = reader_->WindowFor(main);
+    auto found = loaded_.find(window);
+    if (found == loaded_.end()) {
+      if (loaded_.size() == kMaxWindows) Forget();
+      found = loaded_.emplace(window, access_.Load(*reader_, window)).first;
+    }
+    current_ = &found->second;
+    main_ = main;
+  }
+
+  void Forget() {
+    loaded_.clear();
+    current_ = nullptr;
+  }
+
   Access access_;
   SideInputReader* reader_;
   std::string token_;
-  std::optional<typename Access::Loaded> loaded_;
+  std::map<std::string, typename Access::Loaded> loaded_;  // By encoded window.
+  IntervalWindow main_;
+  typename Access::Loaded* current_ = nullptr;  // What main_ reads.
 };
 
 }  // namespace internal

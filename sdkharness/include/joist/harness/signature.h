@@ -81,7 +81,7 @@ auto FindSignature(const Bound<Fn, Values...>* /*fn*/) {
   return DropParams<sizeof...(Values)>(FindSignature<In>(static_cast<const Fn*>(nullptr)));
 }
 
-enum class Role : uint8_t { kEmitter, kInfo, kFinalizer, kTracker, kSideInput };
+enum class Role : uint8_t { kEmitter, kInfo, kFinalizer, kTracker, kWatermark, kTimer, kSideInput };
 
 // The role of a parameter after the element's, and the outputs that it adds.
 template <Role kValue, typename... Out>
@@ -97,6 +97,10 @@ template <>
 struct RoleOf<ElementInfo> : ParamRole<Role::kInfo> {};
 template <>
 struct RoleOf<BundleFinalizer> : ParamRole<Role::kFinalizer> {};
+template <>
+struct RoleOf<WatermarkEstimator> : ParamRole<Role::kWatermark> {};
+template <>
+struct RoleOf<FiredTimer> : ParamRole<Role::kTimer> {};
 template <typename Restriction>
 struct RoleOf<RestrictionTracker<Restriction>> : ParamRole<Role::kTracker> {};
 

@@ -9,6 +9,7 @@
 
 #include "joist/harness/pardo_operator.h"
 #include "joist/harness/restriction.h"
+#include "joist/harness/watermark.h"
 
 namespace joist::internal {
 
@@ -16,19 +17,28 @@ template <typename Fn, typename In>
 using RestrictionOf =
     std::decay_t<decltype(std::declval<Fn&>().InitialRestriction(std::declval<const In&>()))>;
 
-template <typename In, typename Restriction>
-using Sized = std::pair<std::pair<In, Restriction>, double>;
+// What the runner knows as the restriction.
+template <typename Restriction>
+using Tracked = std::pair<Restriction, WatermarkState>;
 
 template <typename In, typename Restriction>
-Sized<In, Restriction> WithSize(const In& element, const Restriction& restriction) {
-  return {{element, restriction}, typename Restriction::Tracker(restriction).remaining()};
+using Restricted = std::pair<In, Tracked<Restriction>>;
+
+template <typename In, typename Restriction>
+using Sized = std::pair<Restricted<In, Restriction>, double>;
+
+template <typename In, typename Restriction>
+Sized<In, Restriction> WithSize(const In& element, const Restriction& restriction,
+                                const WatermarkState& state) {
+  return {{element, {restriction, state}}, typename Restriction::Tracker(restriction).remaining()};
 }
 
 template <typename Fn, typename In, typename Restriction>
 struct PairWithRestriction {
   void Setup() { SetUpIfDeclared(fn); }
-  void Process(const In& element, Emitter<std::pair<In, Restriction>>& emit) {
-    emit({element, fn.InitialRestriction(element)});
+  void Process(const In& element, const ElementInfo& info,
+               Emitter<Restricted<In, Restriction>>& emit) {
+    emit({element, {fn.InitialRestriction(element), {.watermark = info.timestamp}}});
   }
   void Teardown() { TearDownIfDeclared(fn); }
 
@@ -38,12 +48,15 @@ struct PairWithRestriction {
 template <typename Fn, typename In, typename Restriction>
 struct SplitAndSize {
   void Setup() { SetUpIfDeclared(fn); }
-  void Process(const std::pair<In, Restriction>& input, Emitter<Sized<In, Restriction>>& emit) {
-    const auto& [element, restriction] = input;
+  void Process(const Restricted<In, Restriction>& input, Emitter<Sized<In, Restriction>>& emit) {
+    const In& element = input.first;
+    const auto& [restriction, state] = input.second;
     if constexpr (requires { &Fn::Split; }) {
-      for (const Restriction& part : fn.Split(element, restriction)) emit(WithSize(element, part));
+      for (const Restriction& part : fn.Split(element, restriction)) {
+        emit(WithSize(element, part, state));
+      }
     } else {
-      emit(WithSize(element, restriction));
+      emit(WithSize(element, restriction, state));
     }
   }
   void Teardown() { TearDownIfDeclared(fn); }
@@ -78,15 +91,22 @@ class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElem
  private:
   // The element in progress, which other threads can reach while this object lives.
   struct Current {
-    Current(SplittableOperator& owner, const std::pair<In, Restriction>& input,
+    Current(SplittableOperator& owner, const Restricted<In, Restriction>& input,
             const ElementInfo& info)
-        : owner(owner), element(input.first), info(info), claims(input.second) {
+        : owner(owner),
+          element(input.first),
+          info(info),
+          initial_state(input.second.second),
+          claims(input.second.first),
+          watermark(owner.Policy(), initial_state) {
+      owner.ForEachOutput([&](auto& output) { output.set_watermark(&watermark); });
       const std::lock_guard lock(owner.mutex_);
       owner.current_ = this;
     }
     Current(const Current&) = delete;
     Current& operator=(const Current&) = delete;
     ~Current() {
+      owner.ForEachOutput([](auto& output) { output.set_watermark(nullptr); });
       const std::lock_guard lock(owner.mutex_);
       owner.current_ = nullptr;
     }
@@ -94,24 +114,35 @@ class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElem
     SplittableOperator& owner;
     const In& element;
     const ElementInfo& info;
+    const WatermarkState& initial_state;
     RestrictionTracker<Restriction> claims;
+    WatermarkEstimator watermark;
     bool has_returned = false;  // Guarded by claims.mutex_.
   };
 
-  void Process(const std::pair<In, Restriction>& input, const ElementInfo& info) {
+  WatermarkPolicy Policy() const {
+    if constexpr (requires { &Spec::Fn::Watermark; }) {
+      return this->fn().Watermark();
+    } else {
+      return WatermarkPolicy::Manual();
+    }
+  }
+
+  void Process(const Restricted<In, Restriction>& input, const ElementInfo& info) {
     Current current(*this, input, info);
     std::optional<Duration> resume_delay;
     if constexpr (std::is_same_v<typename Spec::Traits::Result, Continuation>) {
-      resume_delay = this->Call(input.first, info, &current.claims).resume_delay();
+      resume_delay = this->Call(input.first, info, &current).resume_delay();
     } else {
-      this->Call(input.first, info, &current.claims);
+      this->Call(input.first, info, &current);
     }
 
     const std::lock_guard lock(current.claims.mutex_);
     current.has_returned = true;
     if (resume_delay) {
       if (const auto rest = current.claims.tracker_.TrySplit(0)) {
-        context_.Defer(EncodeRoot(current, *rest), *resume_delay);
+        context_.Defer(EncodeRoot(current, *rest, current.watermark.StateAt(WallTime())),
+                       *resume_delay);
       }
     }
     current.claims.tracker_.CheckDone();
@@ -133,13 +164,17 @@ class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElem
     auto& tracker = current_->claims.tracker_;
     const auto residual = tracker.TrySplit(fraction);
     if (!residual) return std::nullopt;
-    return Halves{EncodeRoot(*current_, tracker.restriction()), EncodeRoot(*current_, *residual)};
+    // A retry runs the primary from its start. No position of the residual has been claimed, so
+    // the watermark so far holds for it.
+    return Halves{EncodeRoot(*current_, tracker.restriction(), current_->initial_state),
+                  EncodeRoot(*current_, *residual, current_->watermark.StateAt(WallTime()))};
   }
 
-  static EncodedRoot EncodeRoot(const Current& current, const Restriction& restriction) {
+  static EncodedRoot EncodeRoot(const Current& current, const Restriction& restriction,
+                                const WatermarkState& state) {
     ByteWriter out;
-    joist::Encode(WithSize(current.element, restriction), out);
-    return {out.Release(), current.info};
+    joist::Encode(WithSize(current.element, restriction, state), out);
+    return {out.Release(), current.info, state.watermark};
   }
 
   OperatorContext& context_;
@@ -161,7 +196,7 @@ struct SplittableFunction {
       case Phase::kPairWithRestriction:
         return MakeParDo<In>(PairWithRestriction<Fn, In, Restriction>{std::move(fn)}, context);
       case Phase::kSplitAndSize:
-        return MakeParDo<std::pair<In, Restriction>>(
+        return MakeParDo<Restricted<In, Restriction>>(
             SplitAndSize<Fn, In, Restriction>{std::move(fn)}, context);
       case Phase::kProcessSized:
         return std::make_unique<SplittableOperator<Spec, Restriction>>(std::move(fields), context);

@@ -1,0 +1,24 @@
+// Windowing, state and test scripts, as the portable model writes them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "beam/runner_api.pb.h"
+#include "joist/internal/graph.h"
+#include "joist/model/proto_conversion.h"
+
+namespace joist::internal {
+
+CoderSpec WindowCoderOf(const WindowingNode& windowing);
+
+// All but its environment.
+pipeline_pb::WindowingStrategy ToProto(const WindowingNode& windowing, CoderMap& coders);
+
+// Adds the specs of a stateful ParDo's cells.
+void WriteCells(const std::vector<CellSpec>& cells, const ValueCoders& input, CoderMap& coders,
+                pipeline_pb::ParDoPayload& payload);
+
+pipeline_pb::TestStreamPayload ToProto(const std::vector<ScriptStep>& script, CoderMap& coders);
+
+}  // namespace joist::internal

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <absl/container/node_hash_map.h>
+
+#include "bundle/transcoder.h"
+#include "joist/harness/keyed_state.h"
+#include "joist/model/bundle.h"
+#include "joist/model/layout.h"
+
+namespace joist::internal {
+
+class Step;
+
+// A step's state and timers, over the runner's State and Data streams. The cache lasts one bundle.
+class CachedState final : public KeyedState {
+ public:
+  CachedState(Step& step, const CoderSpec& native_key, std::vector<CellSpec> cells);
+
+  // Fires the timers that the runner sent for one family.
+  void Fire(const std::string& family, std::string_view timers);
+
+  // Sends all that the bundle wrote and set.
+  void FinishBundle();
+
+  void Enter(std::string_view key, const ElementInfo& info) override;
+  void Leave() override { current_ = nullptr; }
+  const ElementInfo& info() const override { return info_; }
+
+  std::string_view Read(const Bag& bag) override;
+  void Append(const Bag& bag, std::string_view values) override;
+  void Clear(const Bag& bag) override;
+  std::vector<std::string> MapKeys(size_t cell) override;
+  void ClearMap(size_t cell) override;
+  std::string ReadRange(size_t cell, int64_t start, int64_t end) override;
+  void AppendOrdered(size_t cell, std::string_view entries) override;
+  void ClearRange(size_t cell, int64_t start, int64_t end) override;
+  void SetTimer(size_t cell, const std::string& tag, Timestamp time, Timestamp hold) override;
+  void ClearTimer(size_t cell, const std::string& tag) override;
+
+ private:
+  struct Values {
+    std::optional<std::string> all;  // As the DoFn sees them, once that is known.
+    bool is_cleared = false;         // These two are what the runner has yet to hear.
+    std::string appended;
+  };
+
+  // A bag or an ordered list uses `own`. For a multimap it says only whether all was cleared.
+  struct Cell {
+    Values own;
+    std::map<std::string, Values, std::less<>> entries;
+    std::optional<std::vector<std::string>> stored_keys;
+  };
+
+  struct Address {
+    template <typename Hash>
+    friend Hash AbslHashValue(Hash hash, const Address& address) {
+      return Hash::combine(std::move(hash), address.key, address.window);
+    }
+    friend auto operator<=>(const Address&, const Address&) = default;
+
+    std::string key;  // Both as the runner encodes them.
+    std::string window;
+  };
+
+  struct TimerChange {
+    bool is_cleared = false;
+    Timestamp time;
+    Timestamp hold;
+    PaneInfo pane;
+  };
+  using TimerId = std::tuple<std::string, std::string, Address>;  // Family and tag first.
+
+  Cell& CellAt(size_t cell);
+  Values& ValuesOf(const Bag& bag);
+  StateRequest RequestFor(const Address& address, size_t cell,
+                          const std::optional<std::string_view>& map_key) const;
+  std::string ReadAll(StateRequest request);
+  void TakeWrites(StateRequest request, Values& values);
+  void WriteBack();
+  void SendTimers();
+
+  Step& step_;
+  const std::vector<CellSpec> cells_;
+  const bool is_global_;
+  Transcoder key_to_wire_;
+  Transcoder key_from_wire_;
+  TimerLayout timer_layout_;
+
+  absl::node_hash_map<Address, std::vector<Cell>> cache_;
+  size_t cached_bytes_ = 0;
+  std::vector<StateRequest> unsent_;
+  std::map<TimerId, TimerChange> timers_;
+
+  Address address_;
+  ElementInfo info_;
+  std::vector<Cell>* current_ = nullptr;  // Null outside Process and the timer methods.
+};
+
+}  // namespace joist::internal

@@ -1,0 +1,104 @@
+#include "transport/state_stream.h"
+
+#include "joist/model/rpc.h"
+
+namespace joist::internal {
+namespace {
+
+constexpr const char* kLost = "the state stream to the runner was lost";
+
+void SetStateKey(const StateRequest& request, fn_pb::StateKey& key) {
+  const auto set_side_input = [&](auto* side_input) {
+    side_input->set_transform_id(request.transform_id);
+    side_input->set_side_input_id(request.name);
+    side_input->set_window(request.window);
+  };
+  const auto set_cell = [&](auto* cell) {
+    cell->set_transform_id(request.transform_id);
+    cell->set_user_state_id(request.name);
+    cell->set_window(request.window);
+    cell->set_key(request.key);
+  };
+  switch (request.kind) {
+    case StateRequest::Kind::kIterableRest:
+      return key.mutable_runner()->set_key(request.key);
+    case StateRequest::Kind::kSideIterable:
+      return set_side_input(key.mutable_iterable_side_input());
+    case StateRequest::Kind::kSideMultimapKeys:
+      return set_side_input(key.mutable_multimap_keys_side_input());
+    case StateRequest::Kind::kSideMultimap:
+      key.mutable_multimap_side_input()->set_key(request.key);
+      return set_side_input(key.mutable_multimap_side_input());
+    case StateRequest::Kind::kBag:
+      return set_cell(key.mutable_bag_user_state());
+    case StateRequest::Kind::kMultimapKeys:
+      return set_cell(key.mutable_multimap_keys_user_state());
+    case StateRequest::Kind::kMultimap:
+      key.mutable_multimap_user_state()->set_map_key(request.map_key);
+      return set_cell(key.mutable_multimap_user_state());
+    case StateRequest::Kind::kOrderedList:
+      key.mutable_ordered_list_user_state()->mutable_range()->set_start(request.range_start);
+      key.mutable_ordered_list_user_state()->mutable_range()->set_end(request.range_end);
+      return set_cell(key.mutable_ordered_list_user_state());
+    default:
+      throw HarnessError("the C++ harness has no such kind of state");
+  }
+}
+
+}  // namespace
+
+StateStream::StateStream(const std::shared_ptr<grpc::Channel>& channel,
+                         const std::string& worker_id)
+    : stub_(fn_pb::BeamFnState::NewStub(channel)) {
+  context_.AddMetadata(kWorkerIdKey, worker_id);
+  stream_ = stub_->State(&context_);
+}
+
+Page StateStream::Read(const std::string& instruction_id, const StateRequest& request) {
+  const std::lock_guard lock(mutex_);
+  Send(instruction_id, request, /*has_more=*/false);
+  fn_pb::StateResponse response = Receive();
+  if (!response.error().empty()) throw HarnessError(response.error());
+  return {std::move(*response.mutable_get()->mutable_data()), response.get().continuation_token()};
+}
+
+void StateStream::Write(const std::string& instruction_id,
+                        const std::vector<StateRequest>& requests) {
+  const std::lock_guard lock(mutex_);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    Send(instruction_id, requests[i], i + 1 < requests.size());
+  }
+  // Every reply is taken, even after an error, or the next call would get it.
+  std::string error;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const fn_pb::StateResponse response = Receive();
+    if (error.empty()) error = response.error();
+  }
+  if (!error.empty()) throw HarnessError(error);
+}
+
+void StateStream::Send(const std::string& instruction_id, const StateRequest& request,
+                       bool has_more) {
+  fn_pb::StateRequest message;
+  message.set_id(std::to_string(++last_id_));
+  message.set_instruction_id(instruction_id);
+  SetStateKey(request, *message.mutable_state_key());
+  if (request.operation == StateRequest::Operation::kGet) {
+    message.mutable_get()->set_continuation_token(request.continuation);
+  } else if (request.operation == StateRequest::Operation::kAppend) {
+    message.mutable_append()->set_data(request.data);
+  } else {
+    message.mutable_clear();
+  }
+  grpc::WriteOptions options;
+  if (has_more) options.set_buffer_hint();
+  if (!stream_->Write(message, options)) throw HarnessError(kLost);
+}
+
+fn_pb::StateResponse StateStream::Receive() {
+  fn_pb::StateResponse response;
+  if (!stream_->Read(&response)) throw HarnessError(kLost);
+  return response;
+}
+
+}  // namespace joist::internal
