@@ -51,7 +51,8 @@ struct MergeWindows {
 }  // namespace
 
 std::unique_ptr<Operator> MakeMapWindows(WindowMapper mapper, OperatorContext& context) {
-  return std::make_unique<MapWindowsOperator>(MapSpec::Fields({std::move(mapper)}), context);
+  return std::make_unique<MapWindowsOperator>(MapSpec::Fields(MapWindows{std::move(mapper)}),
+                                              context);
 }
 
 std::unique_ptr<Operator> MakeMergeWindows(WindowMerger merger, OperatorContext& context) {
