@@ -100,6 +100,8 @@ struct Node {
   std::vector<NamedTimerFamily> timer_families;
   std::optional<CoderSpec> restriction_coder;
 
+  std::optional<Windowing> retracting;  // For a grouping of changes: in place of its input's.
+
   CoderSpec test_stream_coder;  // Of the elements in `test_stream`.
   std::vector<TestStreamEvent> test_stream;
 };

@@ -92,6 +92,8 @@ class Lowering {
     stage.windowing = strategy.windowing;
     if (!is_grouping) {
       stage.windowing.merging = Windowing::Merging::kNone;  // Only a grouping merges.
+    } else if (const auto& retracting = graph_.nodes[*fused.runner_step].retracting) {
+      stage.windowing = *retracting;
     } else if (stage.windowing.merging == Windowing::Merging::kBySdk) {
       stage.merge_windows = Use(writer_.WriteWindowMerger(Format("stage{}-merge-windows", stage.id),
                                                           stage.transform_names.front(), strategy,

@@ -18,6 +18,7 @@ absl::StatusOr<PlanGraph> ReadAndRewrite(const pipeline_pb::Pipeline& pipeline,
                                          Optimization optimization) {
   JOIST_ASSIGN_OR_RETURN(PlanGraph graph, ReadGraph(pipeline));
   JOIST_RETURN_IF_ERROR(ValidateGraph(graph));
+  JOIST_RETURN_IF_ERROR(PlanRetractions(graph));
   if (optimization != Optimization::kOff) LiftCombiners(graph);
   JOIST_RETURN_IF_ERROR(AlignCoders(graph));
   ExpandSplittables(graph);

@@ -92,7 +92,8 @@ class Validator {
     const Strategy& strategy = graph_.StrategyOf(node.input());
     if (strategy.is_retracting) {
       return node.label.Refuse(
-          "groups in retracting mode, which Joist lacks. Use discarding or accumulating mode.");
+          "groups in Beam's retracting mode, in which no SDK can tell a retraction from a value. "
+          "Use discarding or accumulating mode, or WithRetractions in C++.");
     }
     if (strategy.windowing.merging == Windowing::Merging::kBySdk && strategy.environment.empty()) {
       return node.label.Refuse(

@@ -13,6 +13,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "joist/model/format.h"
+#include "joist/model/retractions.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
 #include "proto/payloads.h"
@@ -29,7 +30,8 @@ constexpr urn::Urn kUnexpandedPython = "beam:transform:pickled_python:v1";
 absl::Status CheckRequirements(const pipeline_pb::Pipeline& pipeline) {
   static const std::set<std::string_view> kMet = {
       urn::kRequiresStateful,        urn::kRequiresFinalization,   urn::kRequiresStableInput,
-      urn::kRequiresTimeSortedInput, urn::kRequiresSplittableDoFn, urn::kRequiresWindowExpiration};
+      urn::kRequiresTimeSortedInput, urn::kRequiresSplittableDoFn, urn::kRequiresWindowExpiration,
+      urn::kRequiresRetractions};
   for (const std::string& requirement : pipeline.requirements()) {
     if (kMet.contains(requirement)) continue;
     return absl::InvalidArgumentError(
@@ -44,6 +46,7 @@ Node::Kind KindOf(const std::string& transform_urn) {
       {urn::kImpulse, Node::Kind::kImpulse},
       {urn::kTestStream, Node::Kind::kTestStream},
       {urn::kGroupByKey, Node::Kind::kGroupByKey},
+      {urn::kGroupChanges, Node::Kind::kGroupByKey},
       {urn::kFlatten, Node::Kind::kFlatten},
       {urn::kReshuffle, Node::Kind::kReshuffle},
       {urn::kRedistributeByKey, Node::Kind::kReshuffle},

@@ -43,7 +43,7 @@ std::optional<NodeId> FindGrouping(const PlanGraph& graph, const Wiring& wiring,
 
   const CollectionId groups = combine.input();
   const Node& grouping = graph.nodes[wiring.producer[groups]];
-  if (grouping.kind != Node::Kind::kGroupByKey) return std::nullopt;
+  if (grouping.kind != Node::Kind::kGroupByKey || grouping.retracting) return std::nullopt;
   if (wiring.readers[groups].size() != 1) return std::nullopt;
   if (combiner.input != groups && combiner.input != grouping.input()) return std::nullopt;
   return wiring.producer[groups];

@@ -11,6 +11,10 @@ namespace joist::internal {
 // keeps the user's id and name.
 void ExpandSplittables(PlanGraph& graph);
 
+// Gives each grouping of changes its rules. It waits for late data as long as any that feeds it,
+// so that it drops none of their retractions.
+absl::Status PlanRetractions(PlanGraph& graph);
+
 // Combines values before they are shuffled, wherever that leaves the result unchanged.
 void LiftCombiners(PlanGraph& graph);
 

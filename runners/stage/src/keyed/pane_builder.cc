@@ -1,10 +1,10 @@
 #include "keyed/pane_builder.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "joist/model/layout.h"
+#include "keyed/panes.h"
 
 namespace joist::internal {
 
@@ -150,7 +150,7 @@ void PaneBuilder::Advance(Window& window) {
 
 void PaneBuilder::Fire(Window& window, bool is_last) {
   WindowRecord& record = window.record;
-  const PaneInfo pane = NextPane(window, is_last);
+  const PaneInfo pane = NextPane(context_, window, record, is_last);
   const bool is_on_time = pane.timing == PaneInfo::Timing::kOnTime;
   if (record.new_values > 0 || (is_on_time && windowing_.emit_empty_on_time_pane) ||
       (is_last && windowing_.emit_empty_final_pane)) {
@@ -172,36 +172,13 @@ void PaneBuilder::Fire(Window& window, bool is_last) {
   }
 }
 
-PaneInfo PaneBuilder::NextPane(const Window& window, bool is_last) const {
-  const WindowRecord& record = window.record;
-  PaneInfo pane = {.is_first = record.panes == 0,
-                   .is_last = is_last,
-                   .timing = PaneInfo::Timing::kOnTime,
-                   .index = record.panes,
-                   .non_speculative_index = record.non_speculative_panes};
-  if (record.non_speculative_panes > 0 || window.max_timestamp < context_.output_watermark) {
-    pane.timing = PaneInfo::Timing::kLate;
-  } else if (!HasEnded(window)) {
-    pane.timing = PaneInfo::Timing::kEarly;
-    pane.non_speculative_index = -1;
-  }
-  return pane;
-}
-
 void PaneBuilder::Emit(Window& window, const PaneInfo& pane) {
   WindowRecord& record = window.record;
   PutWindowedHeader(panes_, std::min(record.hold(), window.max_timestamp), window.window, pane);
   panes_.PutRaw(window.key);
-  const int64_t count = record.values.count();
-  const bool fits_header = count <= std::numeric_limits<int32_t>::max();
-  panes_.PutBigEndian(static_cast<uint32_t>(fits_header ? count : -1));
-  if (!fits_header) panes_.PutVarint(static_cast<uint64_t>(count));
-  record.values.CopyTo(*window.state, panes_);
-  if (!fits_header) panes_.PutVarint(0);
-
+  PutIterable(panes_, record.values.count(), [&] { record.values.CopyTo(*window.state, panes_); });
   ++pane_count_;
-  ++record.panes;
-  if (pane.timing != PaneInfo::Timing::kEarly) ++record.non_speculative_panes;
+  CountPane(record, pane);
 }
 
 bool PaneBuilder::HasEnded(const Window& window) const {

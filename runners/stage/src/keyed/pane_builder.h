@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <absl/status/status.h>
+
 #include "joist/model/bundle.h"
 #include "joist/model/bytes.h"
 #include "joist/model/window.h"
@@ -29,7 +31,12 @@ class PaneBuilder {
   // Lets the window at `address` act on the time, if it is still due.
   void Wake(KeyGroupState& state, std::string_view address);
 
-  // Requires that no window of the key is due.
+  // Works out the updates of each key.
+  absl::Status Prepare(std::vector<KeyInput>& keys) const {
+    return MergeWindows(context_, format_, keys);
+  }
+
+  // Requires Prepare(), and that no window of the key is due.
   void Update(const KeyInput& input);
 
   // The panes emitted since the last call.
@@ -55,7 +62,6 @@ class PaneBuilder {
 
   void Advance(Window& window);
   void Fire(Window& window, bool is_last);
-  PaneInfo NextPane(const Window& window, bool is_last) const;
   void Emit(Window& window, const PaneInfo& pane);
 
   bool HasEnded(const Window& window) const;

@@ -39,6 +39,9 @@ class StateOverlay {
   // Records that something read from the store did not parse.
   void FailAsDamaged();
 
+  // Fails the attempt, unless something already has.
+  void Fail(const absl::Status& status) { status_.Update(status); }
+
   int key_group() const { return key_group_; }
   const absl::Status& status() const { return status_; }
 

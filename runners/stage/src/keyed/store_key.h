@@ -9,6 +9,9 @@
 //                 H time owner                        holds the output watermark at `time`
 //   grouping      W address                           a WindowRecord; its owner is the address
 //                 V number(buffer) number             whole values of one window
+//   retracting    C address value                     how often the value is in its own window
+//                 D address value                     how many of its retractions came before it
+//                 W, V                                as above; V holds a window's retractions
 //   stateful      T address number(family) bytes(tag) a timer; agenda.cc describes the owners
 //                 S address cell [subkey] number      user state, as user_state.cc describes
 //
@@ -26,6 +29,8 @@
 namespace joist::internal {
 
 enum class Table : uint8_t {
+  kCounts = 'C',
+  kDebts = 'D',
   kEventTime = 'E',
   kHolds = 'H',
   kNextNumber = 'N',

@@ -10,6 +10,7 @@
 #include "keyed/keyed_format.h"
 #include "keyed/keyed_step.h"
 #include "keyed/pane_builder.h"
+#include "keyed/retracting_builder.h"
 #include "keyed/trigger_machine.h"
 #include "keyed/window_merging.h"
 
@@ -19,6 +20,8 @@ namespace {
 // Key groups are read together up to this size, so that they share one call to merge windows.
 constexpr size_t kBatchBytes = size_t{1} << 20;
 
+// `Builder` is a PaneBuilder or a RetractingBuilder.
+template <typename Builder>
 class TriggeredGrouping final : public KeyedStep {
  public:
   TriggeredGrouping(KeyedContext context, KeyedFormat format, TriggerMachine trigger)
@@ -97,7 +100,7 @@ class TriggeredGrouping final : public KeyedStep {
         input_.push_back(std::move(part));
       }
     }
-    return MergeWindows(context_, format_, keys_);
+    return builder_.Prepare(keys_);
   }
 
   absl::Status SortByKey(KeyGroupState& state, const std::vector<PinnedBytes>& parts) {
@@ -122,7 +125,7 @@ class TriggeredGrouping final : public KeyedStep {
   KeyedContext context_;
   KeyedFormat format_;
   KeyGroupStates states_;
-  PaneBuilder builder_;
+  Builder builder_;
 
   size_t groups_woken_ = 0;
   std::deque<std::string> due_;  // Addresses in the last of those key groups.
@@ -143,8 +146,12 @@ absl::StatusOr<std::unique_ptr<KeyedStep>> MakeTriggeredGrouping(KeyedContext co
     return absl::InvalidArgumentError(
         Format("In '{}', {}.", context.stage.name, trigger.status().message()));
   }
-  return std::make_unique<TriggeredGrouping>(std::move(context), std::move(format),
-                                             *std::move(trigger));
+  if (context.stage.windowing.accumulation == Windowing::Accumulation::kRetracting) {
+    return std::make_unique<TriggeredGrouping<RetractingBuilder>>(
+        std::move(context), std::move(format), *std::move(trigger));
+  }
+  return std::make_unique<TriggeredGrouping<PaneBuilder>>(std::move(context), std::move(format),
+                                                          *std::move(trigger));
 }
 
 }  // namespace joist::internal

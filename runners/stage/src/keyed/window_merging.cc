@@ -34,17 +34,6 @@ struct Span {
   const Arrival* arrival = nullptr;
 };
 
-IntervalWindow DecodeInterval(std::string_view bytes) {
-  ByteReader in(bytes);
-  return GetIntervalWindow(in);
-}
-
-std::string EncodeInterval(const IntervalWindow& window) {
-  ByteWriter out;
-  PutIntervalWindow(out, window);
-  return out.Release();
-}
-
 // The arrivals' windows and the open windows among them, by start.
 std::vector<Span> SortedSpans(const KeyInput& input) {
   std::vector<Span> spans;
@@ -54,14 +43,9 @@ std::vector<Span> SortedSpans(const KeyInput& input) {
     reach = {std::min(reach.start, window.start), std::max(reach.end, window.end)};
     spans.push_back({window, &arrival});
   }
-  // An encoded interval starts with its end, and open windows do not overlap each other.
-  const std::string first = StoreKey().Time(reach.start + Duration(1)).Build();
-  VisitOpenWindows(*input.state, input.key, first, [&](std::string_view bytes) {
-    const IntervalWindow window = DecodeInterval(bytes);
-    if (window.start >= reach.end) return false;
+  for (const IntervalWindow& window : FindOpenSessions(*input.state, input.key, reach)) {
     spans.push_back({window});
-    return true;
-  });
+  }
   std::stable_sort(spans.begin(), spans.end(),
                    [](const Span& a, const Span& b) { return a.window < b.window; });
   return spans;
@@ -189,6 +173,31 @@ absl::Status MergeBySdk(const KeyedContext& context, const SdkProgram& program,
 }
 
 }  // namespace
+
+IntervalWindow DecodeInterval(std::string_view bytes) {
+  ByteReader in(bytes);
+  return GetIntervalWindow(in);
+}
+
+std::string EncodeInterval(const IntervalWindow& window) {
+  ByteWriter out;
+  PutIntervalWindow(out, window);
+  return out.Release();
+}
+
+std::vector<IntervalWindow> FindOpenSessions(KeyGroupState& state, std::string_view key,
+                                             const IntervalWindow& reach) {
+  std::vector<IntervalWindow> sessions;
+  // An encoded interval starts with its end, and open sessions do not overlap each other.
+  const std::string first = StoreKey().Time(reach.start + Duration(1)).Build();
+  VisitOpenWindows(state, key, first, [&](std::string_view bytes) {
+    const IntervalWindow window = DecodeInterval(bytes);
+    if (window.start >= reach.end) return false;
+    sessions.push_back(window);
+    return true;
+  });
+  return sessions;
+}
 
 absl::Status MergeWindows(const KeyedContext& context, const KeyedFormat& format,
                           std::vector<KeyInput>& keys) {

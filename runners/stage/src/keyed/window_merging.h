@@ -8,6 +8,7 @@
 #include <absl/status/status.h>
 
 #include "joist/model/time.h"
+#include "joist/model/window.h"
 #include "keyed/key_group_state.h"
 #include "keyed/keyed_format.h"
 #include "keyed/keyed_step.h"
@@ -34,6 +35,13 @@ struct KeyInput {
   std::vector<Arrival> arrivals;
   std::vector<WindowUpdate> updates;
 };
+
+IntervalWindow DecodeInterval(std::string_view bytes);
+std::string EncodeInterval(const IntervalWindow& window);
+
+// The stored sessions of `key` that are not closed and overlap `reach`, in order.
+std::vector<IntervalWindow> FindOpenSessions(KeyGroupState& state, std::string_view key,
+                                             const IntervalWindow& reach);
 
 // Turns each key's arrivals into updates, as the stage's windows merge. Closed windows take no
 // part. Calls the SDK at most once, and writes no state.

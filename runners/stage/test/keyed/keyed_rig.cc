@@ -8,6 +8,13 @@
 #include "joist/stage/memory_store.h"
 
 namespace joist::internal::keyed_test {
+namespace {
+
+bool Retracts(const Stage& stage) {
+  return stage.windowing.accumulation == Windowing::Accumulation::kRetracting;
+}
+
+}  // namespace
 
 std::string EncodeKey(std::string_view key) {
   ByteWriter out;
@@ -25,6 +32,10 @@ Stage KeyedStage(Stage::Kind kind, Windowing windowing) {
   Stage stage = {.kind = kind, .name = "Tally", .windowing = std::move(windowing)};
   stage.input.element = {.urn = urn::kKvCoder,
                          .components = {{.urn = urn::kStringCoder}, {.urn = urn::kVarintCoder}}};
+  if (Retracts(stage)) {
+    CoderSpec& value = stage.input.element.components[1];
+    value = CoderSpec{.urn = urn::kKvCoder, .components = {value, {.urn = urn::kBoolCoder}}};
+  }
   stage.input.window = {.urn = urn::kIntervalWindowCoder};
   return stage;
 }
@@ -46,6 +57,7 @@ std::string KeyedRig::Encode(const Element& element) const {
   PutPane(out, {});
   out.PutBytes(element.key);
   out.PutVarint(static_cast<uint64_t>(element.value));
+  if (Retracts(stage_)) out.PutByte(element.is_retraction ? 1 : 0);
   return out.Release();
 }
 

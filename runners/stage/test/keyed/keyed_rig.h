@@ -32,6 +32,7 @@ struct Element {
   int64_t value = 0;
   Timestamp time;
   std::vector<IntervalWindow> windows;  // Ignored in a stage whose window is the global one.
+  bool is_retraction = false;           // Only for a retracting grouping.
 };
 
 std::string EncodeKey(std::string_view key);
@@ -61,6 +62,7 @@ class KeyedRig : public SdkCaller {
 
   bool IsStoreEmpty() const;
   const Stage& stage() const { return stage_; }
+  Timestamp input_watermark() const { return input_watermark_; }
   Timestamp output_watermark() const { return output_watermark_; }
   int64_t dropped_late() const { return dropped_late_; }
   int bundles() const { return bundles_; }
