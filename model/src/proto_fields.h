@@ -1,4 +1,4 @@
-// Just enough of protobuf's wire format to merge the two metric payloads that are messages.
+// Just enough of protobuf's wire format for the schemas of rows and two metric payloads.
 #pragma once
 
 #include <cstdint>

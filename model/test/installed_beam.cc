@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
 #include "catch.h"
@@ -43,5 +44,9 @@ std::string ReadDefinition(const std::string& name) {
 std::string InstalledCoderVectors() { return ReadDefinition("coder_vectors"); }
 
 std::string InstalledDescriptors() { return ReadDefinition("descriptors"); }
+
+std::string InstalledExampleRow(const std::string& schema) {
+  return ReadDefinition("example_row " + absl::BytesToHexString(schema));
+}
 
 }  // namespace joist::internal

@@ -12,4 +12,8 @@ std::string InstalledCoderVectors();
 // A serialized FileDescriptorSet.
 std::string InstalledDescriptors();
 
+// The script's example row, as Python's RowCoder encodes it under a serialized Schema. Fails if
+// that is not the schema which Python gives the example's type.
+std::string InstalledExampleRow(const std::string& schema);
+
 }  // namespace joist::internal

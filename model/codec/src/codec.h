@@ -23,9 +23,9 @@ struct Decoding {
   absl::Status failure;  // Set if the reader failed for a reason other than malformed bytes.
 };
 
-class Codec {
+class DynamicCodec {
  public:
-  virtual ~Codec() = default;
+  virtual ~DynamicCodec() = default;
 
   virtual absl::Status Encode(const Value& value, CoderContext context, ByteWriter& out) const = 0;
 
@@ -33,7 +33,7 @@ class Codec {
   virtual Value Decode(ByteReader& in, CoderContext context, Decoding& decoding) const = 0;
 };
 
-using CodecPtr = std::shared_ptr<const Codec>;
+using CodecPtr = std::shared_ptr<const DynamicCodec>;
 
 // The error for a value that is not what its coder takes.
 absl::Status Expected(const std::string& what);

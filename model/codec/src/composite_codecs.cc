@@ -8,7 +8,7 @@
 namespace joist::internal {
 namespace {
 
-class Tuple final : public Codec {
+class Tuple final : public DynamicCodec {
  public:
   explicit Tuple(std::vector<CodecPtr> parts) : parts_(std::move(parts)) {}
 
@@ -38,7 +38,7 @@ class Tuple final : public Codec {
   std::vector<CodecPtr> parts_;
 };
 
-class Iterable final : public Codec {
+class Iterable final : public DynamicCodec {
  public:
   Iterable(CodecPtr element, bool state_backed)
       : element_(std::move(element)), state_backed_(state_backed) {}
@@ -89,7 +89,7 @@ class Iterable final : public Codec {
   bool state_backed_;
 };
 
-class Optional final : public Codec {
+class Optional final : public DynamicCodec {
  public:
   Optional(CodecPtr inner, bool flag_if_present)
       : inner_(std::move(inner)), flag_if_present_(flag_if_present) {}
@@ -110,7 +110,7 @@ class Optional final : public Codec {
   bool flag_if_present_;
 };
 
-class LengthPrefix final : public Codec {
+class LengthPrefix final : public DynamicCodec {
  public:
   explicit LengthPrefix(CodecPtr inner) : inner_(std::move(inner)) {}
 
@@ -132,7 +132,7 @@ class LengthPrefix final : public Codec {
   CodecPtr inner_;
 };
 
-class AlwaysNested final : public Codec {
+class AlwaysNested final : public DynamicCodec {
  public:
   explicit AlwaysNested(CodecPtr inner) : inner_(std::move(inner)) {}
 
@@ -148,7 +148,7 @@ class AlwaysNested final : public Codec {
   CodecPtr inner_;
 };
 
-class ConstantPrefix final : public Codec {
+class ConstantPrefix final : public DynamicCodec {
  public:
   ConstantPrefix(Value::List constants, CodecPtr last)
       : constants_(std::move(constants)), last_(std::move(last)) {}

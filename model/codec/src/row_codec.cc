@@ -28,7 +28,7 @@ struct Column {
 
 // A count of fields, a bitmap of those that are null, then the others. The bitmap and the fields
 // are in the order of their encoding positions.
-class Row final : public Codec {
+class Row final : public DynamicCodec {
  public:
   Row(std::vector<Column> columns, bool has_header)
       : columns_(std::move(columns)), has_header_(has_header) {}

@@ -11,7 +11,7 @@ namespace {
 
 // One alternative of Value, encoded alike in both contexts.
 template <typename T>
-class Scalar final : public Codec {
+class Scalar final : public DynamicCodec {
  public:
   struct Functions {
     void (*put)(ByteWriter&, T);
@@ -77,7 +77,7 @@ bool FitsFloat(double value) {
   return !std::isfinite(value) || std::abs(value) <= std::numeric_limits<float>::max();
 }
 
-class Bytes final : public Codec {
+class Bytes final : public DynamicCodec {
  public:
   absl::Status Encode(const Value& value, CoderContext context, ByteWriter& out) const override {
     const auto* bytes = std::get_if<std::string>(&value.data);
@@ -93,7 +93,7 @@ class Bytes final : public Codec {
   }
 };
 
-class PaneAndMetadata final : public Codec {
+class PaneAndMetadata final : public DynamicCodec {
  public:
   absl::Status Encode(const Value& value, CoderContext, ByteWriter& out) const override {
     const Value::List* parts = ListOfSize(value, 2);

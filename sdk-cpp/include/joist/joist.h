@@ -6,6 +6,8 @@
 #include "joist/harness/user_metrics.h"
 #include "joist/io/file_system.h"
 #include "joist/io/text.h"
+#include "joist/model/protobuf_coder.h"
+#include "joist/model/row_coder.h"
 #include "joist/options.h"
 #include "joist/pcollection.h"
 #include "joist/pipeline.h"

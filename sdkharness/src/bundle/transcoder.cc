@@ -8,6 +8,7 @@
 #include "joist/harness/operator.h"
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
+#include "joist/model/row_schema.h"
 #include "joist/model/urns.h"
 #include "joist/model/wire.h"
 
@@ -71,6 +72,8 @@ class Transcoder::Node {
     } else if (Kind(from) == urn::kIterableCoder) {
       action_ = Action::kIterable;
       parts_.emplace_back(from.components.at(0), to.components.at(0), Contexts());
+    } else if (from.urn == urn::kRowCoder) {
+      SetCopyRow(from);
     } else {
       SetCopy(from);
     }
@@ -80,6 +83,8 @@ class Transcoder::Node {
     switch (action_) {
       case Action::kCopy:
         return out.PutRaw(layout_.Read(in));
+      case Action::kCopyRow:
+        return CopyRow(in, out);
       case Action::kStripPrefix:
         return StripPrefix(in, out);
       case Action::kAddPrefix:
@@ -99,6 +104,7 @@ class Transcoder::Node {
  private:
   enum class Action : uint8_t {
     kCopy,
+    kCopyRow,
     kStripPrefix,
     kAddPrefix,
     kText,
@@ -108,6 +114,19 @@ class Transcoder::Node {
   };
 
   void SetCopy(const CoderSpec& coder) { layout_ = ValueOrThrow(ValueLayout::For(coder)); }
+
+  void SetCopyRow(const CoderSpec& coder) {
+    std::optional<RowType> row = ParseRowSchema(coder.payload);
+    if (!row) throw HarnessError("the runner changed the schema of a row");
+    action_ = Action::kCopyRow;
+    row_ = *std::move(row);
+  }
+
+  void CopyRow(ByteReader& in, ByteWriter& out) const {
+    const char* const start = in.position();
+    SkipRow(row_, in);
+    out.PutRaw(in.Since(start));
+  }
 
   void StripPrefix(ByteReader& in, ByteWriter& out) const {
     ByteReader body(in.GetBytes());
@@ -156,6 +175,7 @@ class Transcoder::Node {
   Action action_ = Action::kCopy;
   Contexts contexts_;
   ValueLayout layout_;
+  RowType row_;
   std::vector<Node> parts_;
 };
 

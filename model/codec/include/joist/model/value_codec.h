@@ -25,7 +25,7 @@ enum class CoderContext : uint8_t {
 // Returns all the encoded elements that a state-backed iterable left behind `token`.
 using IterableRestReader = std::function<absl::StatusOr<std::string>(std::string_view token)>;
 
-class Codec;
+class DynamicCodec;
 
 // Immutable, and cheap to copy.
 class ValueCodec {
@@ -44,14 +44,14 @@ class ValueCodec {
   absl::StatusOr<Value> DecodeNext(ByteReader& in, const IterableRestReader& read_rest = {}) const;
 
  private:
-  ValueCodec(std::string urn, std::shared_ptr<const Codec> root)
+  ValueCodec(std::string urn, std::shared_ptr<const DynamicCodec> root)
       : urn_(std::move(urn)), root_(std::move(root)) {}
 
   absl::StatusOr<Value> Read(ByteReader& in, CoderContext context,
                              const IterableRestReader& read_rest) const;
 
   std::string urn_;
-  std::shared_ptr<const Codec> root_;
+  std::shared_ptr<const DynamicCodec> root_;
 };
 
 }  // namespace joist::internal
