@@ -14,6 +14,7 @@ namespace joist::internal {
 
 void CompressParts(std::vector<std::string>& parts) {
   constexpr int kLevel = -1;  // Skips entropy coding of literals, which costs more than it saves.
+  constexpr size_t kSkippedPerTried = 32;
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                      &ZSTD_freeCCtx);
   JOIST_CHECK(context != nullptr, "out of memory");
@@ -22,12 +23,19 @@ void CompressParts(std::vector<std::string>& parts) {
   for (const std::string& part : parts) longest = std::max(longest, part.size());
   const auto frame = std::make_unique_for_overwrite<char[]>(longest);
 
+  size_t bytes_to_skip = 0;
   for (std::string& part : parts) {
-    if (part.empty()) continue;
-    // With less room than the part takes, compression fails unless it saves something.
-    const size_t size = ZSTD_compressCCtx(context.get(), frame.get(), part.size() - 1, part.data(),
-                                          part.size(), kLevel);
-    if (ZSTD_isError(size) == 0) part.assign(frame.get(), size);
+    if (part.size() <= bytes_to_skip) {
+      bytes_to_skip -= part.size();
+      continue;
+    }
+    // With less room than the part takes, compression fails unless it saves enough.
+    const size_t room = part.size() - 1 - part.size() / 5;
+    const size_t size =
+        ZSTD_compressCCtx(context.get(), frame.get(), room, part.data(), part.size(), kLevel);
+    const bool has_shrunk = ZSTD_isError(size) == 0;
+    bytes_to_skip = has_shrunk ? 0 : kSkippedPerTried * part.size();
+    if (has_shrunk) part.assign(frame.get(), size);
   }
 }
 

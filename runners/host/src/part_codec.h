@@ -11,7 +11,8 @@
 
 namespace joist::internal {
 
-// Replaces each part by its zstd frame, where that is shorter.
+// Replaces each part by its zstd frame, where that saves a fifth. The parts of a block are alike,
+// so after one that does not shrink, some are left untried.
 void CompressParts(std::vector<std::string>& parts);
 
 // The inverse, for a part that had `size` bytes.

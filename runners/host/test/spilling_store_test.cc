@@ -132,6 +132,17 @@ TEST_CASE_METHOD(SmallStore, "a spilled block is compressed, reads back, and fre
   CHECK(disk.files.empty());
 }
 
+TEST_CASE_METHOD(SmallStore, "after a part that does not shrink, compression rests and resumes") {
+  std::vector<std::string> parts(200, std::string(10'000, 'a'));
+  parts.front() = Noise(10'000);
+
+  const auto block = Put(parts);
+
+  CHECK(ReadAll(*block) == parts);
+  CHECK(disk.used_bytes() > 10 * 10'000);
+  CHECK(disk.used_bytes() < 50 * 10'000);
+}
+
 TEST_CASE_METHOD(SmallStore, "a full disk is reported with the path, and leaves no file") {
   disk.capacity = 1000;
 
