@@ -121,7 +121,7 @@ TEST_CASE("composed triggers reach the runner as they were written") {
       {AfterAll({AfterCount(1), AfterCount(3)}), {7}},
       {AfterAny({AfterCount(2), AfterCount(3)}), {3}},
       {Repeatedly(AfterCount(2)).OrFinally(AfterCount(3)), {3, 4}},
-      {Always(), {1, 2, 4, 8, 16}},
+      {Always(), {1, 2, 4, 8, 16, 0}},  // The on-time pane is empty.
       {Never(), {31}},
   }));
   const Pipeline pipeline;
