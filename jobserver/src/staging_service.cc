@@ -91,7 +91,7 @@ class Stager {
     if (const auto copy = copies_.find(source); copy != copies_.end()) return copy->second;
 
     const fs::path folder = directory_ / std::to_string(copies_.size());
-    const fs::path copy = folder / SafeName(FileOf(artifact).path());
+    fs::path copy = folder / SafeName(FileOf(artifact).path());
     std::error_code error;
     if (!fs::create_directory(folder, error)) return CannotWrite(copy, error);
     JOIST_RETURN_IF_ERROR(Download(artifact, copy));

@@ -1,5 +1,6 @@
 """A real `joist serve` process."""
 
+import contextlib
 import re
 import select
 import subprocess
@@ -51,9 +52,10 @@ class Server:
         """Asks the server to shut down, kills it if it does not, and returns its exit status."""
         self.process.terminate()
         try:
-            self.process.wait(STOP_TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(STOP_TIMEOUT_S)
+        finally:
+            self.process.kill()  # Also if the test's own timeout ends the wait.
         assert self.process.stdout is not None
         self.process.stdout.close()
         return self.process.wait()

@@ -49,7 +49,7 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const Command&
 
   const auto has_started = [&self] { return self.start_outcome_.has_value(); };
   const absl::MutexLock lock(&self.mutex_, absl::Condition(&has_started));
-  const absl::Status outcome = self.start_outcome_.value_or(absl::OkStatus());
+  absl::Status outcome = self.start_outcome_.value_or(absl::OkStatus());
   if (!outcome.ok()) return outcome;
   return child;
 }

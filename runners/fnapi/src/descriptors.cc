@@ -14,7 +14,7 @@ absl::StatusOr<std::string> Descriptors::Offer(const SdkProgram& program) {
   if (const auto known = by_program_id_.find(program.id); known != by_program_id_.end()) {
     return known->second.id();
   }
-  const std::string id = RandomId("descriptor");
+  std::string id = RandomId("descriptor");
   JOIST_ASSIGN_OR_RETURN(auto descriptor, CompleteDescriptor(program, id, routes_.endpoint));
   by_program_id_.try_emplace(
       program.id, routes_.descriptors, id,

@@ -46,7 +46,7 @@ absl::Status FnWorker::Start() {
     connection_->Break(absl::UnavailableError(
         Format("The worker did not connect within {}.", absl::FormatDuration(patience_))));
   }
-  const absl::Status failure = Explain(connection_->break_reason());
+  absl::Status failure = Explain(connection_->break_reason());
   if (!absl::IsUnavailable(failure)) return failure;
   return absl::UnavailableError(Format("A worker failed to start. {}", failure.message()));
 }

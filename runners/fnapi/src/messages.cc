@@ -106,7 +106,7 @@ WorkerLog::Severity SeverityFromProto(fn_pb::LogEntry::Severity::Enum severity) 
 absl::StatusOr<fn_pb::ProcessBundleDescriptor> CompleteDescriptor(const SdkProgram& program,
                                                                   const std::string& id,
                                                                   const std::string& endpoint) {
-  const absl::Status malformed =
+  absl::Status malformed =
       absl::InvalidArgumentError(Format("The descriptor of '{}' is malformed.", program.id));
   fn_pb::ProcessBundleDescriptor descriptor;
   if (!descriptor.ParseFromString(program.descriptor)) return malformed;

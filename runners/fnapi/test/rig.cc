@@ -248,8 +248,9 @@ absl::Status Rig::NewJob(const pipeline_pb::Environment& environment,
                                   .scratch_directory = directory,
                                   .on_log = [this](const WorkerLog& log) { logs.Put(log); },
                                   .connect_timeout = connect_timeout});
-  if (made.ok()) factory = *std::move(made);
-  return made.ok() ? absl::OkStatus() : made.status();
+  if (!made.ok()) return made.status();
+  factory = *std::move(made);
+  return absl::OkStatus();
 }
 
 Rig::Starting Rig::StartWorker() {

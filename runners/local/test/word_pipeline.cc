@@ -51,7 +51,7 @@ class WordAttempt final : public Attempt {
 
   // The worker decides at once, and its answer takes a while to arrive.
   absl::StatusOr<std::optional<BundleSplit>> TrySplit(double fraction, int64_t) override {
-    const std::optional<BundleSplit> split = is_running_ ? Split(fraction) : std::nullopt;
+    std::optional<BundleSplit> split = is_running_ ? Split(fraction) : std::nullopt;
     has_split_ = has_split_ || split.has_value();
     sdk_.simulation.Sleep(Duration(sdk_.simulation.Below(20)));
     if (sdk_.failures_left > 0 && !has_failed_ && sdk_.simulation.Chance(10)) {

@@ -152,7 +152,7 @@ class PlanRunner {
 std::string AddRandomTransform(PipelineBuilder& p, const Names& earlier, std::mt19937& random) {
   std::string name = "T" + std::to_string(earlier.size());
   const auto any = [&] { return earlier[random() % earlier.size()]; };
-  const std::string input = earlier[earlier.size() - 1 - random() % 3];
+  const std::string& input = earlier[earlier.size() - 1 - random() % 3];
   const CoderSpec coder =
       random() % 4 == 0 ? CoderSpec{urn::kKvCoder, "", {kOpaque, kOpaque}} : kPairs;
   switch (random() % 12) {

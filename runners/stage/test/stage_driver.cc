@@ -121,7 +121,7 @@ class CountingStore::Parts final : public StoredParts {
 absl::StatusOr<std::shared_ptr<const StoredParts>> CountingStore::Put(
     std::vector<std::string> parts) {
   if (!put_status.ok()) return put_status;
-  const auto stored = std::make_shared<const Parts>(*this, std::move(parts));
+  auto stored = std::make_shared<const Parts>(*this, std::move(parts));
   by_id_.push_back(stored);
   return stored;
 }

@@ -7,10 +7,11 @@
 #include <cstdlib>
 #include <map>
 
+#include <absl/synchronization/mutex.h>
+
 #include "bundle/step.h"
 #include "joist/harness/worker.h"
 #include "transport/control.h"
-#include <absl/synchronization/mutex.h>
 
 namespace joist::internal {
 namespace {
