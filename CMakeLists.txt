@@ -12,7 +12,5 @@ include(cmake/Targets.cmake)
 # From the bottom layer up. docs/architecture.md says which may use which.
 foreach(layer IN ITEMS model sdkharness runners/plan runners/stage runners/fnapi runners/host
                        runners/local jobserver sdk-cpp integration)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()

@@ -45,6 +45,7 @@ class Bench:
     directory: Path
     scale: float
     repeat: int
+    missed: list[str] = dataclasses.field(default_factory=list)
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))
@@ -105,6 +106,12 @@ def optimizer(bench: Bench) -> Iterator[Row]:
             yield [level, *counts, *map(megabytes, sizes), f"{run.seconds:.2f}"]
 
 
+def expect(bench: Bench, holds: bool, goal: str) -> None:
+    """The goals are for the full size. Missing one makes the exit status non-zero."""
+    if bench.scale == 1 and not holds:
+        bench.missed.append(goal)
+
+
 def memory(bench: Bench) -> Iterator[Row]:
     yield ["workload", "MB spilled", "server's peak, MiB", "seconds"]
     gigabyte = bench.scaled(RECORDS_PER_GB)
@@ -123,7 +130,9 @@ def memory(bench: Bench) -> Iterator[Row]:
         with measure(workload) as run:
             seconds[name] = run.seconds
             spilled = megabytes(run.job.spilled_bytes())
+            expect(bench, run.peak_mib < 512, f"{name}: under 512 MiB")
             yield [name, spilled, f"{run.peak_mib:.0f}", f"{run.seconds:.2f}"]
+    expect(bench, seconds[large] <= 12 * seconds[small], "ten times the data: at most 12x")
     yield ["5 GB against 0.5 GB", "", "", f"{seconds[large] / seconds[small]:.1f}x"]
 
 
@@ -132,6 +141,7 @@ def rebalancing(bench: Bench) -> Iterator[Row]:
     for form in ("restriction", "elements"):
         workload = workloads.slow(form, work_micros=bench.scaled(25_000))
         with bench.run(workload, "--rebalance=false") as off, bench.run_repeatedly(workload) as on:
+            expect(bench, on.seconds <= 0.65 * off.seconds, f"rebalancing {form}: at most 0.65x")
             times = [f"{off.seconds:.2f}", f"{on.seconds:.2f}"]
             yield [form, *times, str(on.job.total("splits")), f"{on.seconds / off.seconds:.2f}x"]
 
@@ -162,6 +172,8 @@ def main() -> None:
         bench = Bench(args.programs.resolve(), Path(directory), args.scale, args.repeat)
         for name in args.only or BENCHMARKS:
             print_table(name, BENCHMARKS[name](bench))
+    if bench.missed:
+        raise SystemExit(f"missed: {'; '.join(bench.missed)}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The C++ wordcount example, run as a user would run it."""
 
 import contextlib
+import itertools
 import os
 import random
 import shutil
@@ -18,6 +19,7 @@ from support.processes import children_of, running_from
 from support.words import as_lines, count_words, random_text, read_shards
 
 TEXT = random_text(seed=1, lines=20_000)
+WORDS = ["".join(letters) for letters in itertools.product("abcdefgh", repeat=3)]
 MAX_ATTEMPTS = 4
 
 
@@ -35,9 +37,9 @@ class WordCount:
         self.output.parent.mkdir()
         self.temp_dir.mkdir()
 
-    def run(self, *flags):
+    def run(self, *flags, launcher=()):
         return subprocess.run(
-            [self.program, "--input", self.input, "--output", self.output, *flags],
+            [*launcher, self.program, "--input", self.input, "--output", self.output, *flags],
             env={**os.environ, "TMPDIR": str(self.temp_dir)},
             capture_output=True,
             text=True,
@@ -170,18 +172,21 @@ def test_killing_harnesses_at_random_leaves_the_output_exact(wordcount, start_se
     assert_server_is_idle(server)
 
 
-def test_stopping_the_server_during_a_job_leaves_nothing(wordcount, start_server):
+@pytest.mark.parametrize("stop_signal", [signal.SIGTERM, signal.SIGHUP])
+def test_stopping_the_server_during_a_job_leaves_nothing(wordcount, start_server, stop_signal):
     server = start_server()
     repeat_input(wordcount, times=80)
     wordcount.detach(server)
     while not running_from(server.temp_dir):  # Bounded by the test's timeout.
         time.sleep(0.005)
 
-    assert server.stop() == 0
+    server.process.send_signal(stop_signal)
+
+    assert server.process.wait(timeout=30) == 0
 
     assert running_from(server.temp_dir) == []
     assert list(server.temp_dir.iterdir()) == []
-    assert list(wordcount.output.parent.glob("counts-*")) == []
+    assert list(wordcount.output.parent.iterdir()) == []
 
 
 def test_a_missing_input_is_one_line(wordcount, way):
@@ -200,6 +205,47 @@ def test_an_unwritable_output_is_one_line(wordcount, way):
     assert_one_line_error(wordcount.run(*way), wordcount.output.parent)
     assert wordcount.output.parent.read_text() == "in the way"
     wordcount.assert_nothing_is_left()
+
+
+def test_a_shard_that_cannot_be_published_takes_the_others_back(wordcount):
+    wordcount.input.write_text(" ".join(f"{a}'{b}" for a in WORDS for b in WORDS))
+    wordcount.succeed("--parallelism", "2")
+    *others, last = sorted(wordcount.output.parent.iterdir())
+    assert others
+    for shard in [*others, last]:
+        shard.unlink()
+    last.mkdir()
+
+    result = wordcount.run("--parallelism", "2")
+
+    assert result.returncode == 1
+    assert str(last) in result.stderr
+    assert list(wordcount.output.parent.iterdir()) == [last]
+
+
+def test_a_directory_that_is_named_like_an_old_shard_is_kept(wordcount):
+    precious = wordcount.output.parent / "counts-00000-of-00077" / "precious"
+    precious.parent.mkdir()
+    precious.write_text("kept")
+
+    wordcount.succeed()
+
+    assert precious.read_text() == "kept"
+
+
+def test_a_file_size_limit_is_reported(wordcount):
+    result = wordcount.run(launcher=["prlimit", "--fsize=100"])
+
+    assert result.returncode == 1
+    assert "File too large" in result.stderr
+    assert list(wordcount.output.parent.iterdir()) == []
+    wordcount.assert_nothing_is_left()
+
+
+def test_a_file_that_hides_its_size_is_one_line(wordcount):
+    wordcount.input = "/proc/self/status"
+
+    assert_one_line_error(wordcount.run(), "does not tell its size")
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ bool HaveSameWindows(const WindowingNode& a, const WindowingNode& b) {
   const bool is_same_function =
       a.urn.empty() ? a.function == b.function
                     : a.size == b.size && a.period == b.period && a.offset == b.offset;
-  return a.urn == b.urn && is_same_function;
+  return a.urn == b.urn && is_same_function && a.is_merged == b.is_merged;
 }
 
 }  // namespace
@@ -124,7 +124,10 @@ size_t Graph::OutputWindowing() {
   if (node.output_windowing) return *node.output_windowing;
   if (node.inputs.empty()) return 0;
   const size_t input = collections_[node.inputs.front()].windowing;
-  if (node.urn != urn::kGroupByKey || input == 0) return input;
+  // A runner replaces the grouping inside a Reshuffle, so that one must change nothing.
+  const bool is_reshuffle =
+      open_.size() > 1 && transforms_[open_[open_.size() - 2]].urn == urn::kReshuffle;
+  if (node.urn != urn::kGroupByKey || is_reshuffle || input == 0) return input;
 
   WindowingNode grouped = windowings_[input];
   grouped.rules.trigger = Continuation(std::move(grouped.rules.trigger));

@@ -1,8 +1,10 @@
 #include "joist/pipeline.h"
 
+#include <unistd.h>
+
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <future>
 
 #include <absl/strings/ascii.h>
@@ -34,10 +36,8 @@ absl::StatusOr<EnvironmentChoice> ChooseEnvironment(const PipelineOptions& optio
   const std::string type = EnvironmentType(options);
   if (type == "LOOPBACK") return EnvironmentChoice{urn::kExternalEnvironment};
   if (type == "PROCESS") {
-    // An embedded server is this very program, so it has no need of a copy.
-    std::error_code ignored;
-    return EnvironmentChoice{urn::kProcessEnvironment,
-                             std::filesystem::read_symlink(kOwnProgram, ignored),
+    // An embedded server is this very process, so it needs no copy, even if the file is replaced.
+    return EnvironmentChoice{urn::kProcessEnvironment, Format("/proc/{}/exe", getpid()),
                              !options.job_endpoint.empty()};
   }
   if (type != "EXTERNAL" && type != "DOCKER") {
@@ -155,6 +155,8 @@ absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOption
 }  // namespace internal
 
 void Init(int argc, const char* const* argv) {
+  // A file that outgrows its limit should fail a write, not end the process without a word.
+  if (internal::HasDefaultAction(SIGXFSZ)) std::signal(SIGXFSZ, SIG_IGN);
   if (const auto worker = internal::ParseWorkerArguments({argv, argv + argc})) {
     std::exit(internal::RunWorkerProcess(*worker));
   }

@@ -55,6 +55,13 @@ void RecordProcess(const std::string& directory) {
   std::filesystem::create_directory(directory + "/" + std::to_string(getpid()));
 }
 
+constexpr int kStackOverflow = -1;  // In place of a signal's number.
+
+size_t Recurse(size_t depth) {
+  const volatile size_t kept = depth;
+  return kept == 0 ? 0 : Recurse(depth + 1) + kept;
+}
+
 // Fails on the last element, the first few times that it gets there.
 struct Fragile {
   void Setup() const {
@@ -73,6 +80,7 @@ struct Fragile {
   void Fail() const {
     if (signal == 0) throw std::runtime_error("the last straw");
     if (signal == SIGABRT) std::abort();
+    if (signal == kStackOverflow) Recurse(1);
     std::raise(signal);
   }
 
@@ -114,8 +122,11 @@ TEST_CASE("three failed attempts leave the output and the committed counters exa
 }
 
 TEST_CASE("the fourth failure ends the job, naming the transform, its line and the cause") {
-  const auto [signal, cause] = GENERATE(table<int, std::string>(
-      {{0, "the last straw"}, {SIGSEGV, "Segmentation fault"}, {SIGABRT, "Aborted"}}));
+  const auto [signal, cause] =
+      GENERATE(table<int, std::string>({{0, "the last straw"},
+                                        {SIGSEGV, "Segmentation fault"},
+                                        {SIGABRT, "Aborted"},
+                                        {kStackOverflow, "Segmentation fault"}}));
   const Traces traces;
 
   const PipelineResult result = RunFragile(traces, signal, 99, WriteText(traces.output / "p"));
@@ -125,6 +136,16 @@ TEST_CASE("the fourth failure ends the job, naming the transform, its line and t
   CHECK_THAT(result.error, HasText("'Format' (retry_test.cc:" + std::to_string(kAppliedAt) + ")"));
   CHECK(result.metrics.CounterTotal("retry", "seen") == 0);
   CHECK(traces.tickets.Names().size() == 4);
+  CHECK(traces.output.Names().empty());
+  traces.CheckNothingIsLeft();
+}
+
+TEST_CASE("a worker that is killed outright is reported with the transforms of its stage") {
+  const Traces traces;
+
+  const PipelineResult result = RunFragile(traces, SIGKILL, 99, WriteText(traces.output / "p"));
+
+  CHECK_THAT(result.error, HasText("after 4 attempts") && HasText("'Format'") && HasText("Killed"));
   CHECK(traces.output.Names().empty());
   traces.CheckNothingIsLeft();
 }

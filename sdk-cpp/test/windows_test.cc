@@ -65,6 +65,8 @@ TEST_CASE("groupings work per window") {
       AssertThat(HasElements(Lines{"a [0, 2) 1", "a [10, 12) 11"}));
   Sums(entries | WindowInto(Sessions{seconds(10)})) |
       AssertThat(HasElements(Lines{"a [-3, 11) -2", "a [11, 24) 25", "b [27, 37) 27"}));
+  Sums(entries | WindowInto(Sessions{seconds(10)}) | Reshuffle()) |
+      AssertThat(HasElements(Lines{"a [-3, 11) -2", "a [11, 24) 25", "b [27, 37) 27"}));
   Sums(entries | Flatten(Timed(pipeline, {{"nowhere", 5}})) | WindowInto(Touching())) |
       AssertThat(HasElements(Lines{"a [-3, 24) 23", "b [27, 37) 27"}));
 
@@ -184,6 +186,11 @@ TEST_CASE("windowing that cannot work is refused before it runs, with the fix") 
   SECTION("a Flatten of unlike windows") {
     entries | WindowInto(FixedWindows{seconds(1)}) |
         Flatten(entries | WindowInto(FixedWindows{seconds(2)}));
+    fix = "Apply the same WindowInto";
+  }
+  SECTION("a Flatten of merged and unmerged sessions") {
+    const auto sessions = entries | WindowInto(Sessions{seconds(1)});
+    sessions | CombinePerKey(Sum()) | Flatten(sessions);
     fix = "Apply the same WindowInto";
   }
   SECTION("an empty window") {

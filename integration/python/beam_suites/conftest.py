@@ -17,16 +17,14 @@ def look_up(item, table):
     return table.get(f"{item.cls.__name__}.{item.name}") or table.get(item.name)
 
 
-def reason_to_skip(item):
-    return look_up(item, OUT_OF_REACH) or look_up(item, UNBOUNDED_AND_FAILING)
-
-
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent != Path(__file__).parent:
             continue
-        if reason := reason_to_skip(item):
+        if reason := look_up(item, OUT_OF_REACH):
             item.add_marker(pytest.mark.skip(reason))
+        if reason := look_up(item, UNBOUNDED_AND_FAILING):
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
         if seconds := look_up(item, SLOW):
             item.add_marker(pytest.mark.full)
             item.add_marker(pytest.mark.timeout(seconds))
@@ -35,7 +33,8 @@ def pytest_collection_modifyitems(items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and not reason_to_skip(item):
+    is_listed = look_up(item, OUT_OF_REACH) or look_up(item, UNBOUNDED_AND_FAILING)
+    if report.skipped and not is_listed:
         report.outcome = "failed"
         report.longrepr = f"skipped without an entry in exclusions.py: {report.longrepr}"
     return report

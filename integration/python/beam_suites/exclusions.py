@@ -1,6 +1,9 @@
 """The cases of Beam's suites that do not run, each with its reason. Any other skip is a failure.
 
 A key is `Class.case` or, for every class that has the case, `case`.
+
+Beam's variants of PortableRunnerTest for Docker, and for the Python runner's own worker count and
+executable stages, are not subclassed: they need Docker or a runner's insides.
 """
 
 STARTS_DRAINING = "needs a runner's insides: FnApiRunner's switch to start a job already draining"
@@ -19,7 +22,7 @@ OUT_OF_REACH = {
     ),
 }
 
-# Unbounded cases that Joist cannot pass today.
+# Unbounded cases that run, and are expected to fail.
 UNBOUNDED_AND_FAILING = {
     "DeduplicateTest.test_deduplication_with_event_time": (
         "expects a timer to fire when the watermark reaches it, as on Python's direct runner; "

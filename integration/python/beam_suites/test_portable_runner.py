@@ -1,8 +1,4 @@
-"""The PortableRunnerTest family.
-
-Of Beam's variants of the class, those for Docker and for the Python runner's own worker count and
-executable stages have no counterpart here.
-"""
+"""The PortableRunnerTest family."""
 
 import pytest
 from apache_beam.options.pipeline_options import DebugOptions, PortableOptions

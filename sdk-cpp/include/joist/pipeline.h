@@ -66,7 +66,8 @@ class Pipeline : public PBegin {
  public:
   explicit Pipeline(PipelineOptions options = {});
 
-  // Submits the pipeline and waits for its end. Meanwhile SIGINT and SIGTERM cancel the job.
+  // Submits the pipeline and waits for its end. Meanwhile SIGINT, SIGTERM and SIGHUP cancel the
+  // job.
   PipelineResult Run() const;
 
   const PipelineOptions& options() const { return options_; }

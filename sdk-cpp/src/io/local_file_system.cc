@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -116,6 +117,13 @@ FileInfo Describe(const std::string& path) {
   }
   const uintmax_t size = fs::file_size(path, error);
   ThrowIf(error, "read", path);
+  // Files such as those under /proc have contents, but no size to split them by.
+  std::array<char, 1> first{};
+  if (size == 0 && LocalFile(path, O_RDONLY).ReadAt(0, first) > 0 &&
+      fs::file_size(path, error) == 0) {
+    throw std::runtime_error(
+        Format("'{}' does not tell its size: copy it to a regular file", path));
+  }
   return {path, static_cast<int64_t>(size)};
 }
 
@@ -146,7 +154,9 @@ class LocalFileSystem final : public FileSystem {
     const fs::directory_iterator entries(WithoutScheme(directory), error);
     ThrowIf(error, "list", directory);
     std::vector<std::string> paths;
-    for (const fs::directory_entry& entry : entries) paths.push_back(entry.path());
+    for (const fs::directory_entry& entry : entries) {
+      if (!entry.is_directory(error)) paths.push_back(entry.path());
+    }
     return paths;
   }
 

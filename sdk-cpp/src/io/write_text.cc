@@ -5,6 +5,9 @@
 #include <random>
 #include <stdexcept>
 
+#include <absl/cleanup/cleanup.h>
+
+#include "joist/harness/log.h"
 #include "joist/io/file_system.h"
 #include "joist/io/text.h"
 #include "joist/model/format.h"
@@ -96,6 +99,17 @@ struct WriteGroup {
   std::string directory;
 };
 
+void TakeBack(FileSystem& files, const std::vector<std::string>& published,
+              const std::vector<std::string>& temporary) {
+  for (size_t i = 0; i < published.size(); ++i) {
+    try {
+      files.Rename(published[i], temporary[i]);
+    } catch (const std::exception& error) {
+      Log(LogLevel::kWarning, Format("'{}' is left in place: {}", published[i], error.what()));
+    }
+  }
+}
+
 // Safe to retry from any point: each file always gets the same name.
 struct Publish {
   void Process(const Bytes& /*impulse*/, const Iterable<std::string>& written,
@@ -103,16 +117,22 @@ struct Publish {
     FileSystem& files = FileSystemFor(prefix);
     std::vector<std::string> paths = written.ToVector();
     std::sort(paths.begin(), paths.end());
-    while (std::cmp_less(paths.size(), min_shards))
+    while (std::cmp_less(paths.size(), min_shards)) {
       paths.push_back(TemporaryShard(directory).Close());
+    }
 
     std::vector<std::string> targets;
+    // A failure must not leave some of the shards in view.
+    absl::Cleanup take_back = [&] { TakeBack(files, targets, paths); };
     for (const std::string& path : paths) {
-      targets.push_back(
-          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), paths.size(), suffix));
-      const bool is_moved = !files.Exists(path) && files.Exists(targets.back());
-      if (!is_moved) files.Rename(path, targets.back());
+      std::string target =
+          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), paths.size(), suffix);
+      const bool is_moved = !files.Exists(path) && files.Exists(target);
+      if (!is_moved) files.Rename(path, target);
+      targets.push_back(std::move(target));
     }
+    std::move(take_back).Cancel();
+
     // Shards that an earlier run numbered differently would be read along with ours.
     for (const std::string& path : files.List(DirectoryOf(prefix))) {
       const std::optional<size_t> total = ShardTotal(FileNameOf(path));

@@ -8,6 +8,12 @@
 
 namespace joist::internal {
 
+bool HasDefaultAction(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_DFL;
+}
+
 struct InterruptWatch::Loop {
   boost::asio::io_context context;
   boost::asio::signal_set signals{context};
@@ -16,10 +22,8 @@ struct InterruptWatch::Loop {
 
 InterruptWatch::InterruptWatch(std::function<void()> on_interrupt)
     : loop_(std::make_unique<Loop>()) {
-  for (const int signal : {SIGINT, SIGTERM}) {
-    struct sigaction action{};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler == SIG_DFL) loop_->signals.add(signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (HasDefaultAction(signal)) loop_->signals.add(signal);
   }
   loop_->signals.async_wait([this, on_interrupt = std::move(on_interrupt)](
                                 const boost::system::error_code& error, int /*signal*/) {

@@ -5,8 +5,12 @@
 
 namespace joist::internal {
 
-// While it lives, the first SIGINT or SIGTERM calls `on_interrupt` on another thread, and a second
-// ends the process as usual. A signal that the program already handles or ignores is left alone.
+// Whether the program neither handles nor ignores the signal.
+bool HasDefaultAction(int signal);
+
+// While it lives, the first SIGINT, SIGTERM or SIGHUP calls `on_interrupt` on another thread, and a
+// second ends the process as usual. A signal that the program already handles or ignores is left
+// alone.
 class InterruptWatch {
  public:
   explicit InterruptWatch(std::function<void()> on_interrupt);

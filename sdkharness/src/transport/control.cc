@@ -17,6 +17,7 @@
 #include "joist/model/proto_conversion.h"
 #include "joist/model/rpc.h"
 #include "joist/model/utf8.h"
+#include "transport/crash_report.h"
 #include "transport/descriptor.h"
 #include "transport/runner_connection.h"
 
@@ -108,7 +109,10 @@ class GrpcControlClient final : public ControlClient {
         tasks_.remove_if([](const std::future<void>& task) {
           return task.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
         });
-        tasks_.push_back(std::async(std::launch::async, [this, request] { Answer(request); }));
+        tasks_.push_back(std::async(std::launch::async, [this, request] {
+          const CrashHandlerStack stack;
+          Answer(request);
+        }));
       } else {
         Answer(request);
       }

@@ -1,46 +1,16 @@
 // The harness as a process of its own.
 
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 
 #include <absl/synchronization/mutex.h>
 
-#include "bundle/step.h"
 #include "joist/harness/worker.h"
 #include "transport/control.h"
+#include "transport/crash_report.h"
 
 namespace joist::internal {
-namespace {
-
-void WriteToStderr(std::string_view text) {
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
-}
-
-// The runner quotes the last words of a worker that dies. The handler is already reset, so the
-// signal raised here ends the process in the usual way.
-void NameCrashedStep(int signal) {
-  if (const Step* step = Step::Current()) {
-    WriteToStderr("crashed in ");
-    WriteToStderr(step->spec().label);
-    WriteToStderr("\n");
-  }
-  std::raise(signal);
-}
-
-void InstallCrashHandler() {
-  struct sigaction action{};
-  action.sa_handler = NameCrashedStep;
-  action.sa_flags = static_cast<int>(SA_RESETHAND);
-  for (const int signal : {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL}) {
-    sigaction(signal, &action, nullptr);
-  }
-}
-
-}  // namespace
 
 std::optional<WorkerConfig> ParseWorkerArguments(const std::vector<std::string>& arguments) {
   std::map<std::string, std::string> flags;

@@ -44,7 +44,7 @@ class FileSystem {
   // The files that match, sorted by path. A path that exists matches only itself.
   virtual std::vector<FileInfo> Match(const std::string& glob) const = 0;
 
-  // The paths of a directory's entries. Empty if it does not exist.
+  // The paths of the files in a directory. Empty if it does not exist.
   virtual std::vector<std::string> List(const std::string& directory) const = 0;
 
   virtual bool Exists(const std::string& path) const = 0;

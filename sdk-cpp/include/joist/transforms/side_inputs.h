@@ -18,6 +18,13 @@ struct SideInputArgument {
   Kind kind;
 };
 
+template <typename K>
+constexpr void CheckCanLookUp() {
+  static_assert(Codec<K>::kDeterministic,
+                "Equal keys of this type can have different bytes, so they cannot be looked up: "
+                "use an ordered container, or a coder that is deterministic.");
+}
+
 }  // namespace internal
 
 // The function gets a `const T&`. The collection must have exactly one element.
@@ -42,6 +49,7 @@ internal::SideInputArgument<internal::IterableAccess<T>> AsIterable(const PColle
 // The function gets a `const MapView<K, V>&`.
 template <typename K, typename V>
 internal::SideInputArgument<internal::KeyedAccess<MapView, K, V>> AsMap(const PTable<K, V>& input) {
+  internal::CheckCanLookUp<K>();
   return {internal::Access::RefOf(input), {}};
 }
 
@@ -49,6 +57,7 @@ internal::SideInputArgument<internal::KeyedAccess<MapView, K, V>> AsMap(const PT
 template <typename K, typename V>
 internal::SideInputArgument<internal::KeyedAccess<MultimapView, K, V>> AsMultimap(
     const PTable<K, V>& input) {
+  internal::CheckCanLookUp<K>();
   return {internal::Access::RefOf(input), {}};
 }
 
