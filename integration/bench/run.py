@@ -215,7 +215,7 @@ def parse_args() -> argparse.Namespace:
     add(
         "--workloads",
         type=subset_of(list(WORKLOADS)),
-        default="wordcount,medians",
+        default=",".join(WORKLOADS),
         help=f"any of {','.join(WORKLOADS)}",
     )
     add(

@@ -11,7 +11,7 @@ import pytest
 RUN = Path(__file__).resolve().parents[1] / "bench" / "run.py"
 
 
-@pytest.mark.parametrize("workload", ["wordcount", "medians"])
+@pytest.mark.parametrize("workload", ["wordcount", "sessions", "hot_items", "medians"])
 def test_joist_agrees_with_the_floor(programs, tmp_path, workload):
     report = tmp_path / "report.json"
     flags = [f"--workloads={workload}", "--systems=joist", "--scale=0.01", f"--json={report}"]

@@ -15,7 +15,9 @@ namespace joist::internal {
 // buffer that is padded as a column's text is.
 class LineReader {
  public:
-  LineReader(InputFile& file, int64_t offset, size_t buffer_bytes = size_t{256} << 10);
+  static constexpr size_t kBufferBytes = size_t{256} << 10;
+
+  LineReader(InputFile& file, int64_t offset, size_t buffer_bytes = kBufferBytes);
 
   // Reads on, and invalidates all earlier lines. Returns false at the end of the file.
   bool Refill();

@@ -1,3 +1,5 @@
+#include "io/read_text.h"
+
 #include <algorithm>
 #include <array>
 #include <stdexcept>
@@ -14,12 +16,6 @@ namespace internal {
 namespace {
 
 using namespace std::string_view_literals;  // NOLINT(google-build-using-namespace)
-
-std::vector<FileInfo> MatchSome(const std::string& glob) {
-  std::vector<FileInfo> files = FileSystemFor(glob).Match(glob);
-  if (files.empty()) throw std::runtime_error(Format("no file matches '{}'", glob));
-  return files;
-}
 
 // By the first bytes of gzip, zstd, zip, xz and bzip2.
 bool IsCompressed(std::string_view head) {
@@ -52,13 +48,17 @@ int64_t FindTextStart(InputFile& file, const std::string& path) {
 }
 
 // Tries a few files, so that the usual mistakes are reported at once.
-void CheckReadable(const std::string& glob) {
+void CheckReadable(const std::string& glob, bool may_match_none) {
   constexpr size_t kFilesTried = 100;
-  const std::vector<FileInfo> files = MatchSome(glob);
+  const std::vector<FileInfo> files =
+      may_match_none ? FileSystemFor(glob).Match(glob) : MatchSome(glob);
   for (size_t i = 0; i < std::min(files.size(), kFilesTried); ++i) {
     FindTextStart(*FileSystemFor(glob).Open(files[i].path), files[i].path);
   }
 }
+
+// Enough to reach the end of most lines.
+constexpr int64_t kLineBytes = int64_t{4} << 10;
 
 struct MatchFiles {
   std::vector<FileInfo> operator()(const Bytes& /*impulse*/) const { return MatchSome(glob); }
@@ -82,7 +82,9 @@ struct ReadLines {
     const int64_t text_start = FindTextStart(*input, file.path);
     // The byte before the range ends a line, or is inside one. Either way it is another's.
     bool skips_line = range.begin > text_start;
-    LineReader lines(*input, skips_line ? range.begin - 1 : text_start);
+    const auto bytes = static_cast<size_t>(range.end - range.begin + kLineBytes);
+    LineReader lines(*input, skips_line ? range.begin - 1 : text_start,
+                     std::min(bytes, LineReader::kBufferBytes));
 
     while (lines.Refill()) {
       if (skips_line) skips_line = !lines.Next();
@@ -111,7 +113,40 @@ struct ReadLines {
   }
 };
 
+struct ReadRange {
+  static OffsetRange InitialRestriction(const FileRange& part) { return part.range; }
+
+  static void Process(const FileRange& part, RestrictionTracker<OffsetRange>& tracker,
+                      Emitter<std::string>& emit) {
+    ReadLines::Process(part.file, tracker, emit);
+  }
+};
+
 }  // namespace
+
+std::vector<FileInfo> MatchSome(const std::string& glob) {
+  std::vector<FileInfo> files = FileSystemFor(glob).Match(glob);
+  if (files.empty()) throw std::runtime_error(Format("no file matches '{}'", glob));
+  return files;
+}
+
+std::optional<std::string> FirstLineFrom(const FileInfo& file, int64_t offset) {
+  const std::unique_ptr<InputFile> input = FileSystemFor(file.path).Open(file.path);
+  const int64_t text_start = FindTextStart(*input, file.path);
+  bool skips_line = offset > text_start;
+  LineReader lines(*input, skips_line ? offset - 1 : text_start, kLineBytes);
+  while (lines.Refill()) {
+    if (skips_line) skips_line = !lines.Next();
+    if (skips_line) continue;
+    if (const std::optional<std::string_view> line = lines.Next()) return std::string(*line);
+  }
+  return std::nullopt;
+}
+
+PCollection<std::string> ReadRanges(const PCollection<FileRange>& ranges) {
+  return ranges | Named("Read", ParDo(ReadRange()));
+}
+
 }  // namespace internal
 
 ReadText ReadText::WithoutValidation() const {
@@ -120,8 +155,14 @@ ReadText ReadText::WithoutValidation() const {
   return copy;
 }
 
-PCollection<std::string> ReadText::Expand(const PBegin& begin) const {
-  internal::Graph& graph = internal::Access::GraphOf(begin);
+ReadText ReadText::Watching(Duration interval, std::optional<Duration> quiet_period) const {
+  ReadText copy = *this;
+  copy.poll_interval_ = interval;
+  copy.quiet_period_ = quiet_period;
+  return copy;
+}
+
+std::string ReadText::CheckedGlob(internal::Graph& graph) const {
   std::string glob = glob_;
   try {
     if (glob.empty()) throw std::invalid_argument("the path of its input is empty");
@@ -129,9 +170,17 @@ PCollection<std::string> ReadText::Expand(const PBegin& begin) const {
   } catch (const std::exception& error) {
     graph.Refuse(error.what());
   }
-  if (validates_) graph.AddCheck([glob] { internal::CheckReadable(glob); });
-  return begin | Impulse() | Named("Match", FlatMap(internal::MatchFiles{glob})) |
-         Named("Read", ParDo(internal::ReadLines()));
+  const bool watches = poll_interval_.has_value();
+  if (validates_) graph.AddCheck([glob, watches] { internal::CheckReadable(glob, watches); });
+  return glob;
+}
+
+PCollection<std::string> ReadText::Expand(const PBegin& begin) const {
+  const std::string glob = CheckedGlob(internal::Access::GraphOf(begin));
+  const PCollection<FileInfo> files =
+      poll_interval_ ? internal::WatchFiles(begin, glob, *poll_interval_, quiet_period_)
+                     : begin | Impulse() | Named("Match", FlatMap(internal::MatchFiles{glob}));
+  return files | Named("Read", ParDo(internal::ReadLines()));
 }
 
 }  // namespace joist

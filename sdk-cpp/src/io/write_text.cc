@@ -2,11 +2,12 @@
 // emit reach one last step, which moves those files into place and removes the rest.
 
 #include <algorithm>
-#include <random>
 #include <stdexcept>
 
 #include <absl/cleanup/cleanup.h>
 
+#include "io/temporary_shard.h"
+#include "io/write_panes.h"
 #include "joist/harness/log.h"
 #include "joist/io/file_system.h"
 #include "joist/io/text.h"
@@ -14,6 +15,7 @@
 #include "joist/transforms/create.h"
 #include "joist/transforms/group_by_key.h"
 #include "joist/transforms/pardo.h"
+#include "joist/transforms/window_into.h"
 
 namespace joist {
 namespace internal {
@@ -21,48 +23,11 @@ namespace {
 
 constexpr int kMaxShards = 99'999;
 
-std::string RandomName() {
-  std::random_device random;
-  return Format("{:08x}{:08x}{:08x}", random(), random(), random());
-}
-
 std::string DirectoryOf(const std::string& path) {
   return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
 }
 
 std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-class TemporaryShard {
- public:
-  explicit TemporaryShard(const std::string& directory)
-      : path_(Format("{}/{}", directory, RandomName())),
-        file_(FileSystemFor(path_).Create(path_)) {}
-
-  void WriteLine(std::string_view line) {
-    buffer_.PutRaw(line);
-    buffer_.PutByte('\n');
-    if (buffer_.size() >= kBufferBytes) WriteBuffer();
-  }
-
-  // Returns the path of the complete file.
-  std::string Close() {
-    WriteBuffer();
-    file_->Close();
-    return path_;
-  }
-
- private:
-  static constexpr size_t kBufferBytes = size_t{256} << 10;
-
-  void WriteBuffer() {
-    file_->Append(buffer_.view());
-    buffer_.Clear();
-  }
-
-  std::string path_;
-  std::unique_ptr<OutputFile> file_;
-  ByteWriter buffer_;
-};
 
 struct WriteBundle {
   void Process(std::string_view line, Emitter<std::string>& /*paths*/) {
@@ -71,22 +36,14 @@ struct WriteBundle {
   }
 
   void FinishBundle(Emitter<std::string>& paths) {
-    if (*shard != nullptr) paths(std::exchange(*shard, nullptr)->Close());
+    if (*shard == nullptr) return;
+    // Not in the last line's pane, since in a side input a later pane replaces an earlier one.
+    Output<std::string>::Of(paths).SetInfo({.timestamp = Timestamp::EndOfGlobalWindow()});
+    paths(std::exchange(*shard, nullptr)->Close());
   }
 
   std::string directory;
   Transient<std::unique_ptr<TemporaryShard>> shard;
-};
-
-// Deals lines out in turn. The first line picks the start, so small bundles spread out too.
-struct AssignShard {
-  std::pair<int, std::string_view> operator()(std::string_view line) {
-    *turn = turn->value_or(std::hash<std::string_view>()(line)) + 1;
-    return {static_cast<int>(turn->value_or(0) % static_cast<size_t>(shards)), line};
-  }
-
-  int shards = 1;
-  Transient<std::optional<size_t>> turn;
 };
 
 struct WriteGroup {
@@ -127,8 +84,7 @@ struct Publish {
     for (const std::string& path : paths) {
       std::string target =
           Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), paths.size(), suffix);
-      const bool is_moved = !files.Exists(path) && files.Exists(target);
-      if (!is_moved) files.Rename(path, target);
+      MoveIntoPlace(path, target);
       targets.push_back(std::move(target));
     }
     std::move(take_back).Cancel();
@@ -163,6 +119,14 @@ struct Publish {
   int min_shards = 1;
 };
 
+// Shards hold the lines of all windows and panes.
+PCollection<std::string> InGlobalWindow(const PCollection<std::string>& lines) {
+  const WindowingNode& windowing = Access::GraphOf(lines).WindowingOf(Access::RefOf(lines));
+  const bool is_plain =
+      windowing.is_global() && windowing.rules.trigger.kind == Trigger::Kind::kDefault;
+  return is_plain ? lines : lines | WindowInto(GlobalWindows());
+}
+
 std::string ResolvePrefix(const std::string& prefix) {
   if (prefix.empty() || prefix.ends_with('/')) {
     throw std::invalid_argument(
@@ -177,6 +141,12 @@ std::string ResolvePrefix(const std::string& prefix) {
 WriteText WriteText::WithShards(int shards) const {
   WriteText copy = *this;
   copy.shards_ = shards;
+  return copy;
+}
+
+WriteText WriteText::PerWindow() const {
+  WriteText copy = *this;
+  copy.is_per_window_ = true;
   return copy;
 }
 
@@ -212,10 +182,14 @@ PCollection<std::string> WriteText::Expand(const PCollection<std::string>& lines
                                 urn::kTemporaryDirectoryPrefix + internal::RandomName();
   if (directory.starts_with('/')) graph.current().annotations[urn::kTemporaryDirectory] = directory;
 
+  if (is_per_window_ || !graph.IsBounded(internal::Access::RefOf(lines))) {
+    return internal::WritePanes(lines, {prefix, suffix_, directory, shards_.value_or(1)});
+  }
+  const PCollection<std::string> all = internal::InGlobalWindow(lines);
   const PCollection<std::string> written =
-      shards_ ? lines | Named("AssignShard", Map(internal::AssignShard{*shards_})) | GroupByKey() |
+      shards_ ? all | Named("AssignShard", Map(internal::AssignShard{*shards_})) | GroupByKey() |
                     Named("Write", Map(internal::WriteGroup{directory}))
-              : lines | Named("Write", ParDo(internal::WriteBundle{directory}));
+              : all | Named("Write", ParDo(internal::WriteBundle{directory}));
   const internal::Publish publish{prefix, suffix_, directory, shards_.value_or(1)};
   return lines.pipeline() | Impulse() | Named("Publish", ParDo(publish, AsIterable(written)));
 }

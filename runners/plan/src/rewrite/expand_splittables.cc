@@ -35,6 +35,11 @@ void ExpandSplittables(PlanGraph& graph) {
       graph.nodes.push_back(
           InsertStepBefore(graph, node, "SplitAndSize", urn::kSplitAndSize, sized));
       node.urn = urn::kProcessSized;
+      // Residuals join the restrictions, so a DoFn that may never end has no end of those.
+      for (const Port& output : node.outputs) {
+        graph.collections[node.input()].is_bounded &=
+            graph.collections[output.collection].is_bounded;
+      }
     }
     graph.nodes.push_back(std::move(node));
   }

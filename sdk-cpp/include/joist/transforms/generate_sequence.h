@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "joist/model/time.h"
 #include "joist/pcollection.h"
 
 namespace joist {
@@ -12,11 +14,24 @@ class GenerateSequence : public internal::BuiltIn {
   GenerateSequence(int64_t begin, int64_t end)
       : BuiltIn("GenerateSequence"), begin_(begin), end_(end) {}
 
+  // Never ends, so it needs a rate.
+  explicit GenerateSequence(int64_t begin) : BuiltIn("GenerateSequence"), begin_(begin) {}
+
+  // Makes it unbounded: `count` numbers are due in each `period`, evenly, from the start of the
+  // job. Each has the time at which it was due.
+  GenerateSequence WithRate(int64_t count, Duration period) const;
+
   PCollection<int64_t> Expand(const PBegin& begin) const;
 
  private:
+  struct Rate {
+    int64_t count = 0;
+    Duration period{0};
+  };
+
   int64_t begin_;
-  int64_t end_;
+  std::optional<int64_t> end_;
+  std::optional<Rate> rate_;
 };
 
 }  // namespace joist

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "joist/io/file_system.h"
+#include "joist/model/coder.h"
+
+namespace joist::internal {
+
+std::string RandomName();
+
+// A text file under a name that no other attempt uses.
+class TemporaryShard {
+ public:
+  explicit TemporaryShard(const std::string& directory);
+
+  void WriteLine(std::string_view line) {
+    buffer_.PutRaw(line);
+    buffer_.PutByte('\n');
+    if (buffer_.size() >= kBufferBytes) WriteBuffer();
+  }
+
+  // Returns the path of the complete file.
+  std::string Close();
+
+ private:
+  static constexpr size_t kBufferBytes = size_t{256} << 10;
+
+  void WriteBuffer();
+
+  std::string path_;
+  std::unique_ptr<OutputFile> file_;
+  ByteWriter buffer_;
+};
+
+// Gives a complete shard its final name, unless an earlier attempt has.
+void MoveIntoPlace(const std::string& path, const std::string& target);
+
+// Deals lines out in turn. The first line picks the start, so small bundles spread out too.
+struct AssignShard {
+  std::pair<int, std::string_view> operator()(std::string_view line) {
+    *turn = turn->value_or(std::hash<std::string_view>()(line)) + 1;
+    return {static_cast<int>(turn->value_or(0) % static_cast<size_t>(shards)), line};
+  }
+
+  int shards = 1;
+  Transient<std::optional<size_t>> turn;
+};
+
+}  // namespace joist::internal
