@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "joist/model/format.h"
+#include "joist/model/retractions.h"
 #include "joist/model/utf8.h"
 
 namespace joist::internal {
@@ -127,7 +128,8 @@ size_t Graph::OutputWindowing() {
   // A runner replaces the grouping inside a Reshuffle, so that one must change nothing.
   const bool is_reshuffle =
       open_.size() > 1 && transforms_[open_[open_.size() - 2]].urn == urn::kReshuffle;
-  if (node.urn != urn::kGroupByKey || is_reshuffle || input == 0) return input;
+  const bool groups = node.urn == urn::kGroupByKey || node.urn == urn::kGroupChanges;
+  if (!groups || is_reshuffle || input == 0) return input;
 
   WindowingNode grouped = windowings_[input];
   grouped.rules.trigger = Continuation(std::move(grouped.rules.trigger));

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "joist/transforms/count.h"
+#include "joist/transforms/retractions.h"
 
 void Apply(const joist::PCollection<int>& numbers, int limit) {
 #if MISTAKE == 1
@@ -15,6 +16,8 @@ void Apply(const joist::PCollection<int>& numbers, int limit) {
   numbers | joist::Map([](const std::string& text) { return text; });
 #elif MISTAKE == 4
   numbers | joist::Map([](int n) { return std::unordered_set{n}; }) | joist::Count();
+#elif MISTAKE == 5
+  numbers | joist::WithRetractions() | joist::ParDo([](int /*stored*/) {});
 #endif
 }
 

@@ -27,6 +27,10 @@ class BuiltIn {
   std::string name_;
 };
 
+// The form of a transform that honours retractions.
+template <typename Transform>
+class Retracting;
+
 template <typename Transform>
 struct NamedTransform {
   std::string name;

@@ -7,6 +7,7 @@
 #include "joist/harness/names.h"
 #include "joist/model/format.h"
 #include "joist/model/proto_conversion.h"
+#include "joist/model/retractions.h"
 #include "joist/model/urns.h"
 #include "joist/model/utf8.h"
 #include "submit/streaming_protos.h"
@@ -136,6 +137,7 @@ class GraphWriter {
   void WriteSpec(const TransformNode& node, pipeline_pb::PTransform& transform) {
     transform.mutable_spec()->set_urn(node.urn);
     transform.mutable_spec()->set_payload(Payload(node));
+    if (node.urn == urn::kGroupChanges) requirements_.insert(urn::kRequiresRetractions);
     // A transform with no function is the runner's own.
     if (!node.function.empty()) transform.set_environment_id(kEnvironmentId);
   }

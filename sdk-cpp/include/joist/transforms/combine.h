@@ -93,6 +93,8 @@ class CombineValues : public internal::BuiltIn {
   }
 
  private:
+  friend class internal::Retracting<CombineValues>;
+
   Fn fn_;
 };
 
@@ -119,6 +121,8 @@ class CombinePerKey : public internal::BuiltIn {
   }
 
  private:
+  friend class internal::Retracting<CombinePerKey>;
+
   Fn fn_;
 };
 

@@ -72,6 +72,7 @@ class CombineGlobally : public internal::BuiltIn {
   }
 
  private:
+  friend class internal::Retracting<CombineGlobally>;
   template <typename, typename>
   friend class CombineGlobally;
 

@@ -67,6 +67,8 @@ class WithKeys : public internal::BuiltIn {
   }
 
  private:
+  friend class internal::Retracting<WithKeys>;
+
   Fn fn_;
 };
 

@@ -85,6 +85,8 @@ class ParDoTransform : public BuiltIn {
   }
 
  private:
+  friend class Retracting<ParDoTransform>;
+
   template <typename Spec>
   static void Describe(Graph& graph, const typename Spec::Fields& fields) {
     TransformNode& node = graph.current();
