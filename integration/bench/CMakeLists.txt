@@ -8,3 +8,7 @@ target_link_libraries(joist_bench_sources PRIVATE Boost::headers)
 file(GLOB sources CONFIGURE_DEPENDS batch/*.cc)
 add_executable(batch_workloads ${sources})
 target_link_libraries(batch_workloads PRIVATE joist::joist)
+
+# Likewise for streaming.py.
+add_executable(streaming_workloads streaming/main.cc)
+target_link_libraries(streaming_workloads PRIVATE joist::joist)

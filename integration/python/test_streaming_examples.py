@@ -2,10 +2,13 @@
 
 import random
 import subprocess
+import sys
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 
+DRIVER = Path(__file__).resolve().parents[1] / "bench" / "streaming.py"
 MINUTE = 60_000
 HOUR = 60 * MINUTE
 
@@ -143,3 +146,11 @@ def test_the_spike_detector_tells_missing_queries_from_delayed_ones(run, tmp_pat
     assert {count for _, _, count in dips} >= {0, 4}
     assert read_rows(tmp_path, "out-spikes") == spikes
     assert read_rows(tmp_path, "out-dips") == dips
+
+
+def test_the_streaming_benchmarks_give_right_results_at_a_small_size(programs):
+    command = [sys.executable, DRIVER, "--scale=0.005", f"--programs={programs}"]
+
+    printed = subprocess.check_output(command, text=True, timeout=300)
+
+    assert printed.count("###") == 4
