@@ -9,7 +9,7 @@ target_include_directories(joist_jobserver SYSTEM PRIVATE
 add_executable(joist_command command/explain.cc command/main.cc command/serve.cc)
 set_target_properties(joist_command PROPERTIES OUTPUT_NAME joist)
 target_include_directories(joist_command PRIVATE src)
-target_link_libraries(joist_command PRIVATE joist_jobserver joist_plan joist_model_grpc CLI11::CLI11)
+target_link_libraries(joist_command PRIVATE joist_jobserver joist_local joist_plan joist_model_grpc CLI11::CLI11)
 target_precompile_headers(joist_command REUSE_FROM joist_pch_grpc)
 # CLI11 takes long to optimize, and parses one command line.
 set_source_files_properties(command/main.cc PROPERTIES

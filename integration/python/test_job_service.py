@@ -242,6 +242,7 @@ def test_it_answers_health_checks_and_reflection(client):
         ("engine", "steam", "local or direct, not 'steam'"),
         ("engine", ["local"], "single value"),
         ("optimizer", True, "off, fusion or full"),
+        ("mode", "lambda", "batch, micro-batch or streaming, not 'lambda'"),
         ("parallelism", 0, "--parallelism"),
         ("parallelism", 1.5, "--parallelism"),
         ("memory", "lots", "such as 512MiB"),

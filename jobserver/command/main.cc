@@ -42,6 +42,7 @@ CLI::App* AddServe(CLI::App& app, ServeFlags& flags) {
   };
   add_default("--engine", "engine", "local or direct");
   add_default("--optimizer", "optimizer", "off, fusion or full");
+  add_default("--mode", "mode", "batch, micro-batch or streaming");
   add_default("--parallelism", "parallelism", "The most bundles of one job that run at once");
   add_default("--rebalance", "rebalance", "true or false");
   add_default("--direct-seed,--direct_seed", "direct_seed", "The seed of the direct engine");

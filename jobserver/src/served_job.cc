@@ -110,6 +110,7 @@ absl::Status ServedJob::RunPlan(const Submission& submission, std::shared_ptr<co
                      .parallelism = submission.settings.parallelism,
                      .memory_bytes = submission.settings.memory_bytes,
                      .rebalance = submission.settings.rebalance,
+                     .mode = submission.settings.mode,
                      .shuffle_seed = shuffle_seed_};
   const auto ending = std::make_shared<std::promise<absl::Status>>();
   std::future<absl::Status> outcome = ending->get_future();

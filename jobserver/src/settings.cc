@@ -23,6 +23,9 @@ constexpr uint64_t kMinMemoryBytes = uint64_t{64} << 10;
 // In the order of Optimization's values.
 constexpr std::array<const char*, 3> kOptimizerNames = {"off", "fusion", "full"};
 
+// In the order of Mode's values.
+constexpr std::array<const char*, 3> kModeNames = {"batch", "micro-batch", "streaming"};
+
 absl::Status BadValue(std::string_view name, std::string_view text, std::string_view expected) {
   return absl::InvalidArgumentError(Format("--{} must be {}, not '{}'.", name, expected, text));
 }
@@ -41,6 +44,13 @@ absl::Status SetOptimizer(const std::string& text, JobSettings& settings) {
   const auto* const name = std::find(kOptimizerNames.begin(), kOptimizerNames.end(), text);
   if (name == kOptimizerNames.end()) return BadValue("optimizer", text, "off, fusion or full");
   settings.optimizer = static_cast<Optimization>(name - kOptimizerNames.begin());
+  return absl::OkStatus();
+}
+
+absl::Status SetMode(const std::string& text, JobSettings& settings) {
+  const auto* const name = std::find(kModeNames.begin(), kModeNames.end(), text);
+  if (name == kModeNames.end()) return BadValue("mode", text, "batch, micro-batch or streaming");
+  settings.mode = static_cast<Mode>(name - kModeNames.begin());
   return absl::OkStatus();
 }
 
@@ -79,9 +89,10 @@ struct Option {
   const char* description;
 };
 
-constexpr std::array<Option, 6> kOptions = {{
+constexpr std::array<Option, 7> kOptions = {{
     {"engine", SetEngine, "local, or direct to test a pipeline in a random order with retries."},
     {"optimizer", SetOptimizer, "off, fusion or full."},
+    {"mode", SetMode, "batch, micro-batch or streaming. By default, batch if all is bounded."},
     {"parallelism", SetParallelism, "The most bundles of this job that run at once."},
     {"memory", SetMemory, "The job's share of the server's memory, such as 512MiB."},
     {"rebalance", SetRebalance, "Whether idle workers take work from busy ones: true or false."},

@@ -9,6 +9,7 @@
 #include <google/protobuf/struct.pb.h>
 
 #include "beam/job_api.pb.h"
+#include "joist/local/mode.h"
 #include "joist/model/protos.h"
 #include "joist/plan/planner.h"
 
@@ -20,6 +21,7 @@ struct JobSettings {
 
   bool is_direct = false;
   Optimization optimizer = Optimization::kFull;
+  std::optional<Mode> mode;
   std::optional<int> parallelism;
   std::optional<uint64_t> memory_bytes;
   bool rebalance = true;

@@ -43,6 +43,9 @@ absl::StatusOr<Submission> AcceptSubmission(const job_pb::PrepareJobRequest& req
   JOIST_ASSIGN_OR_RETURN(submission.settings, ReadSettings(submission.options, defaults));
   JOIST_ASSIGN_OR_RETURN(submission.plan,
                          MakePlan(request.pipeline(), submission.settings.optimization()));
+  if (const std::optional<Mode> mode = submission.settings.mode) {
+    JOIST_RETURN_IF_ERROR(CheckMode(submission.plan, *mode));
+  }
   submission.transform_names = TransformNames(request.pipeline(), submission.plan);
   for (const auto& [id, serialized] : submission.plan.environments) {
     JOIST_ASSIGN_OR_RETURN(pipeline_pb::Environment environment, ChooseEnvironment(serialized));

@@ -36,6 +36,8 @@ std::vector<Flag> FlagsOf(PipelineOptions& options) {
                "HOST:PORT of the worker pool for EXTERNAL, or the image for DOCKER"),
       MakeFlag("engine", options.engine, "local, or direct to test a pipeline"),
       MakeFlag("optimizer", options.optimizer, "off, fusion or full"),
+      MakeFlag("mode", options.mode,
+               "batch, micro-batch or streaming. By default, batch if all input is bounded"),
       MakeFlag("parallelism", options.parallelism, "How many bundles run at once"),
       MakeFlag("memory", options.memory, "The engine's budget, for instance 512MiB"),
       MakeFlag("rebalance", options.rebalance, "Whether idle workers take work from busy ones"),

@@ -16,7 +16,7 @@ int ParallelismOf(const JobOptions& options, int slots) {
 }  // namespace
 
 Job::Job(const JobContext& context, std::shared_ptr<const Plan> plan,
-         std::unique_ptr<WorkerFactory> workers, const JobOptions& options,
+         std::unique_ptr<WorkerFactory> workers, const JobOptions& options, Mode mode,
          std::function<void(const std::string&)> on_warning, JobLedger& ledger)
     : context_(context),
       plan_(std::move(plan)),
@@ -26,10 +26,12 @@ Job::Job(const JobContext& context, std::shared_ptr<const Plan> plan,
       ledger_(ledger),
       memory_(context.memory, options.memory_bytes, parallelism_),
       blocks_(memory_, context.disk, options.scratch_directory),
-      graph_(*plan_, blocks_, context.loop.clock(), ledger),
+      graph_(*plan_, mode, blocks_, context.loop.clock(), ledger),
       picker_(*plan_),
       workers_(context.loop, std::move(workers), parallelism_),
-      wake_(context.loop) {
+      wake_(context.loop),
+      idleness_check_(context.loop) {
+  if (mode == Mode::kMicroBatch) rounds_.emplace(*plan_, graph_);
   if (options.shuffle_seed) random_.emplace(*options.shuffle_seed);
 }
 
@@ -45,12 +47,23 @@ int Job::pending_splits() const {
 }
 
 bool Job::wants_slot() const {
-  return !ending_ && running_bundles() < parallelism_ && !graph_.ReadyStages().empty();
+  return !ending_ && running_bundles() < parallelism_ &&
+         !StartableStages(context_.loop.clock().Now()).empty();
+}
+
+std::vector<StageId> Job::StartableStages(Timestamp now) const {
+  std::vector<StageId> ready = graph_.ReadyStages();
+  if (!rounds_) return ready;
+  const std::optional<StageId> next = rounds_->Next(ready, !runs_.empty(), now);
+  return next ? std::vector{*next} : std::vector<StageId>();
 }
 
 void Job::StartBundle() {
-  const std::vector<StageId> ready = graph_.ReadyStages();
+  const Timestamp now = context_.loop.clock().Now();
+  const std::vector<StageId> ready = StartableStages(now);
+  if (ready.empty()) return;  // A turn has run out since wants_slot().
   const StageId stage = random_ ? ready[(*random_)() % ready.size()] : picker_.Pick(ready);
+  if (rounds_) rounds_->OnBundleStart(stage, now);
   absl::StatusOr<std::shared_ptr<Bundle>> bundle = graph_.TakeBundle(stage);
   if (!bundle.ok()) {
     End(bundle.status());
@@ -125,6 +138,7 @@ void Job::Review() {
   ledger_.RecordSpilledBytes(blocks_.spilled_bytes());
   if (ending_) return;
   ScheduleWake();
+  if (!idleness_check_.is_set()) WatchForIdleness();
   if (runs_.empty() && graph_.ReadyStages().empty()) OnQuiescent();
 }
 
@@ -142,6 +156,14 @@ void Job::ScheduleWake() {
       context_.on_change();
     });
   }
+}
+
+void Job::WatchForIdleness() {
+  idleness_check_.Start(std::chrono::minutes(1), [this] {
+    const std::optional<std::string> warning = graph_.CheckForIdleness();
+    if (warning && on_warning_) on_warning_(*warning);
+    WatchForIdleness();
+  });
 }
 
 void Job::OnQuiescent() {
@@ -165,6 +187,7 @@ void Job::End(const absl::Status& outcome) {
   if (ending_) return;
   ending_ = outcome;
   wake_.Stop();
+  idleness_check_.Stop();
   blocks_.Cancel();
   for (const auto& [id, run] : runs_) run->Cancel();
   workers_.Close([this] {

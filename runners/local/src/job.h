@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <random>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -17,6 +18,7 @@
 #include "joist/host/spilling_store.h"
 #include "joist/host/worker_pool.h"
 #include "joist/local/engine.h"
+#include "rounds.h"
 #include "stage_graph.h"
 #include "stage_picker.h"
 
@@ -38,7 +40,7 @@ struct JobContext {
 class Job {
  public:
   Job(const JobContext& context, std::shared_ptr<const Plan> plan,
-      std::unique_ptr<WorkerFactory> workers, const JobOptions& options,
+      std::unique_ptr<WorkerFactory> workers, const JobOptions& options, Mode mode,
       std::function<void(const std::string&)> on_warning, JobLedger& ledger);
 
   // Makes the kernels. If that fails, the job may be destroyed at once.
@@ -65,11 +67,13 @@ class Job {
   std::optional<absl::Status> outcome() const;
 
  private:
+  std::vector<StageId> StartableStages(Timestamp now) const;
   BundleListener ListenTo(StageId stage, RunId run);
   absl::Status Commit(StageId stage, CommitRecord record);
   void OnBundleEnd(StageId stage, RunId run, const absl::Status& status);
   bool Split(double fraction);
   void ScheduleWake();
+  void WatchForIdleness();
   void OnQuiescent();
   void End(const absl::Status& outcome);
 
@@ -84,6 +88,7 @@ class Job {
   SpillingStore blocks_;
   StageGraph graph_;
   StagePicker picker_;
+  std::optional<Rounds> rounds_;  // Set in micro-batch mode.
   WorkerPool workers_;
   std::map<RunId, std::unique_ptr<BundleRun>> runs_;  // The oldest is first.
   RunId last_run_ = 0;
@@ -91,6 +96,7 @@ class Job {
 
   Timer wake_;
   Timestamp wake_time_;  // Of wake_, while it is set.
+  Timer idleness_check_;
 
   std::optional<absl::Status> ending_;  // The first cause wins.
   bool workers_stopped_ = false;

@@ -45,6 +45,11 @@ void JobLedger::RecordSplit(StageId stage) {
   ++statistics_.stages[stage].splits;
 }
 
+void JobLedger::RecordWatermark(StageId stage, Timestamp watermark) {
+  const std::lock_guard lock(mutex_);
+  statistics_.stages[stage].watermark = watermark;
+}
+
 void JobLedger::RecordSpilledBytes(uint64_t total) {
   const std::lock_guard lock(mutex_);
   statistics_.spilled_bytes = total;

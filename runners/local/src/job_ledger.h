@@ -24,6 +24,7 @@ class JobLedger {
   void RecordAttempt(StageId stage, RunId run, const MetricSet& totals, bool failed);
   void RecordCommit(StageId stage, const MetricSet& metrics);
   void RecordSplit(StageId stage);
+  void RecordWatermark(StageId stage, Timestamp watermark);
   void RecordSpilledBytes(uint64_t total);
   void RecordEnd() { ended_.Notify(); }
 

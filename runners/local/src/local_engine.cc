@@ -51,8 +51,12 @@ class LocalEngine final : public Engine {
       return absl::InvalidArgumentError(
           Format("The parallelism is {}, but must be at least 1.", parallelism));
     }
+    const Mode mode = options.mode.value_or(DefaultMode(*plan));
+    JOIST_RETURN_IF_ERROR(CheckMode(*plan, mode));
+    plan = std::make_shared<const Plan>(AdaptToMode(*plan, mode));
+
     const auto ledger = std::make_shared<JobLedger>(*plan);
-    auto job = std::make_unique<Job>(context_, std::move(plan), std::move(workers), options,
+    auto job = std::make_unique<Job>(context_, std::move(plan), std::move(workers), options, mode,
                                      std::move(listener.on_warning), *ledger);
     JOIST_RETURN_IF_ERROR(job->Prepare());
 

@@ -1,6 +1,7 @@
 #include "stage_graph.h"
 
 #include <algorithm>
+#include <bit>
 #include <random>
 
 #include "joist/model/check.h"
@@ -10,8 +11,10 @@
 
 namespace joist::internal {
 
-StageGraph::StageGraph(const Plan& plan, BlockStore& blocks, const Clock& clock, JobLedger& ledger)
+StageGraph::StageGraph(const Plan& plan, Mode mode, BlockStore& blocks, const Clock& clock,
+                       JobLedger& ledger)
     : plan_(plan),
+      mode_(mode),
       blocks_(blocks),
       clock_(clock),
       ledger_(ledger),
@@ -29,6 +32,7 @@ absl::Status StageGraph::Start(const KernelOptions& options) {
   for (StageId id = 0; id < nodes_.size(); ++id) {
     KernelOptions own = options;
     if (own.shuffle_seed) own.shuffle_seed = seeds();
+    if (follows_test_clock(id)) own.sdk_clock = [&clock = clock_] { return clock.Now(); };
     Node& node = nodes_[id];
     node.state = MakeMemoryStore(plan_.key_groups);
     JOIST_ASSIGN_OR_RETURN(node.kernel, MakeKernel(plan_, id, *node.state, blocks_, own));
@@ -45,8 +49,10 @@ std::vector<StageId> StageGraph::ReadyStages() const {
   std::vector<bool> congested;
   for (StageId id = 0; id < nodes_.size(); ++id) {
     if (!is_active(id) || !nodes_[id].kernel->has_ready_work()) continue;
+    const bool needs_all_input = mode_ == Mode::kBatch && plan_.stages[id].is_keyed();
+    if (needs_all_input && !watermarks_.HasMainInputEnded(id)) continue;
     if (IsUnboundedSource(plan_.stages[id])) {
-      if (congested.empty()) congested = FindCongestedStages();
+      if (congested.empty()) congested = FindCongestedStages(plan_, Backlogs());
       if (congested[id]) continue;
     }
     ready.push_back(id);
@@ -54,23 +60,21 @@ std::vector<StageId> StageGraph::ReadyStages() const {
   return ready;
 }
 
-// Marks the stages that have a long backlog anywhere downstream. A backlog that nobody can work on
-// does not count: it waits for a watermark, which only running the sources can bring.
-std::vector<bool> StageGraph::FindCongestedStages() const {
-  const auto is_behind = [this](StageId id) {
-    const Node& node = nodes_[id];
-    return is_active(id) && node.kernel->backlog_bytes() > blocks_.working_bytes() &&
-           (node.bundles > 0 || node.kernel->has_ready_work());
-  };
-  std::vector<bool> congested(nodes_.size());
-  for (StageId id = nodes_.size(); id-- > 0;) {
-    for (const StageOutput& output : plan_.stages[id].outputs) {
-      for (const Destination& to : output.destinations) {
-        if (!to.side_input && (congested[to.stage] || is_behind(to.stage))) congested[id] = true;
-      }
+uint64_t StageGraph::backlog_bytes(StageId id) const {
+  return is_active(id) ? nodes_[id].kernel->backlog_bytes() : 0;
+}
+
+std::vector<Backlog> StageGraph::Backlogs() const {
+  std::vector<Backlog> backlogs(nodes_.size(), Backlog::kShort);
+  for (StageId id = 0; id < nodes_.size(); ++id) {
+    if (backlog_bytes(id) <= blocks_.working_bytes()) continue;
+    if (nodes_[id].bundles > 0 || nodes_[id].kernel->has_ready_work()) {
+      backlogs[id] = Backlog::kInProgress;
+    } else if (!plan_.stages[id].side_inputs.empty() && !plan_.stages[id].is_bounded) {
+      backlogs[id] = Backlog::kBlocked;
     }
   }
-  return congested;
+  return backlogs;
 }
 
 absl::StatusOr<std::shared_ptr<Bundle>> StageGraph::TakeBundle(StageId id) {
@@ -79,6 +83,8 @@ absl::StatusOr<std::shared_ptr<Bundle>> StageGraph::TakeBundle(StageId id) {
 }
 
 absl::Status StageGraph::Commit(StageId id, CommitRecord record) {
+  // A source that only polls commits bundles without getting anywhere.
+  if (!IsUnboundedSource(plan_.stages[id])) nodes_[id].has_progressed = true;
   return Send(id, event::Committed{std::move(record)});
 }
 
@@ -123,6 +129,28 @@ absl::Status StageGraph::ExplainStall() const {
   while (nodes_[id].kernel == nullptr) ++id;
   return absl::FailedPreconditionError(
       Format("The job can make no progress: {}.", nodes_[id].kernel->DescribeHold()));
+}
+
+std::optional<std::string> StageGraph::CheckForIdleness() {
+  constexpr int64_t kLongestSilence = 64;  // Minutes between warnings, which double up to this.
+  std::optional<std::string> warning;
+  for (StageId id = 0; id < nodes_.size(); ++id) {
+    Node& node = nodes_[id];
+    if (std::exchange(node.has_progressed, false)) node.idle_minutes = -1;
+    const int64_t minutes = ++node.idle_minutes;
+    const bool is_due = std::has_single_bit(static_cast<uint64_t>(minutes)) ||
+                        (minutes > 0 && minutes % kLongestSilence == 0);
+    if (warning || !is_due || !KeepsJobWaiting(id)) continue;
+    warning = Format("No output for at least {} min: {}.", minutes, node.kernel->DescribeHold());
+  }
+  return warning;
+}
+
+// As opposed to waiting for a slot or for another stage.
+bool StageGraph::KeepsJobWaiting(StageId id) const {
+  if (!is_active(id) || plan_.stages[id].kind == Stage::Kind::kTestStream) return false;
+  return nodes_[id].bundles > 0 ||
+         (watermarks_.HaveAllInputsEnded(id) && !nodes_[id].kernel->has_ready_work());
 }
 
 bool StageGraph::is_active(StageId id) const {
@@ -183,22 +211,31 @@ void StageGraph::CarryOut(StageId id, Action action) {
   if (auto* run = std::get_if<action::RunBundle>(&action)) {
     JOIST_CHECK(taken_ == nullptr, "a kernel started more bundles than it was offered slots");
     taken_ = std::move(run->bundle);
-    ++nodes_[id].bundles;
+    const bool was_resting = nodes_[id].bundles++ == 0;
+    if (was_resting && !IsUnboundedSource(plan_.stages[id])) nodes_[id].has_progressed = true;
   } else if (auto* emit = std::get_if<action::Emit>(&action)) {
     const Destination& to = emit->destination;
+    nodes_[id].has_progressed = true;
     ledger_.RecordBlock(id, to, emit->block);
     undelivered_.emplace_back(to.stage, event::BlockArrived{to.side_input, std::move(emit->block)});
   } else if (const auto* advance = std::get_if<action::AdvanceWatermark>(&action)) {
-    for (const auto& [to, watermark] :
-         watermarks_.AdvanceOutput(id, advance->output, advance->watermark)) {
-      undelivered_.emplace_back(to.stage, event::WatermarkAdvanced{to.side_input, watermark});
-    }
+    AdvanceOutput(id, *advance);
   } else if (const auto* wake = std::get_if<action::WakeAt>(&action)) {
     nodes_[id].wake_at = wake->time;
   } else {
     test_time_ = NowFor(id) + std::get<action::AdvanceTestClock>(action).by;
     QueueDueWakes();
   }
+}
+
+void StageGraph::AdvanceOutput(StageId id, const action::AdvanceWatermark& advance) {
+  nodes_[id].has_progressed = true;
+  if (mode_ == Mode::kBatch && advance.watermark < Timestamp::Max()) return;
+  for (const auto& [to, watermark] :
+       watermarks_.AdvanceOutput(id, advance.output, advance.watermark)) {
+    undelivered_.emplace_back(to.stage, event::WatermarkAdvanced{to.side_input, watermark});
+  }
+  ledger_.RecordWatermark(id, watermarks_.OutputWatermark(id));
 }
 
 void StageGraph::QueueDueWakes() {

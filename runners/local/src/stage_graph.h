@@ -5,13 +5,16 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "back_pressure.h"
 #include "job_ledger.h"
 #include "joist/host/clock.h"
+#include "joist/local/mode.h"
 #include "joist/stage/kernel.h"
 #include "watermark_router.h"
 
@@ -21,13 +24,16 @@ namespace joist::internal {
 // no further use. Not thread-safe.
 class StageGraph {
  public:
-  StageGraph(const Plan& plan, BlockStore& blocks, const Clock& clock, JobLedger& ledger);
+  StageGraph(const Plan& plan, Mode mode, BlockStore& blocks, const Clock& clock,
+             JobLedger& ledger);
 
   // Makes the kernels. Each gets a seed of its own, drawn from the one in `options`.
   absl::Status Start(const KernelOptions& options);
 
   // The stages that can start a bundle and are not held back, upstream first.
   std::vector<StageId> ReadyStages() const;
+
+  uint64_t backlog_bytes(StageId id) const;
 
   // Requires a ready stage. Returns null if its work needed no bundle after all. The bundle must be
   // destroyed before the matching call of OnBundleGone().
@@ -48,29 +54,37 @@ class StageGraph {
   // Says which stage holds the watermark, and why. Requires !is_done().
   absl::Status ExplainStall() const;
 
+  // To be called once a minute. Returns a warning if a stage has long kept the job waiting.
+  std::optional<std::string> CheckForIdleness();
+
  private:
   struct Node {
     std::unique_ptr<OrderedStore> state;
     std::unique_ptr<Kernel> kernel;  // Freed, with its state, once the stage is done.
     Timestamp now = Timestamp::Min();
     Timestamp wake_at = Timestamp::Max();
-    int bundles = 0;  // Taken and not yet gone.
+    int bundles = 0;             // Taken and not yet gone.
+    bool has_progressed = true;  // Since the last check for idleness.
+    int64_t idle_minutes = 0;
   };
 
   bool is_active(StageId id) const;
   bool follows_test_clock(StageId id) const;
   Timestamp NowFor(StageId id) const;
   Timestamp EarliestWake(bool on_test_clock) const;
-  std::vector<bool> FindCongestedStages() const;
+  std::vector<Backlog> Backlogs() const;
+  bool KeepsJobWaiting(StageId id) const;
 
   absl::Status Send(StageId id, Event event);
   absl::Status DeliverAll();
   absl::Status Deliver(StageId id, Event event);
   void CarryOut(StageId id, Action action);
+  void AdvanceOutput(StageId id, const action::AdvanceWatermark& advance);
   void QueueDueWakes();
   void FreeIfDone(StageId id);
 
   const Plan& plan_;
+  const Mode mode_;
   BlockStore& blocks_;
   const Clock& clock_;
   JobLedger& ledger_;
@@ -81,10 +95,5 @@ class StageGraph {
   std::deque<StageId> test_streams_;    // In the order of their turns.
   std::optional<Timestamp> test_time_;  // Set if the plan has a TestStream.
 };
-
-// Whether the stage can go on producing for ever, whatever its input.
-inline bool IsUnboundedSource(const Stage& stage) {
-  return stage.kind == Stage::Kind::kSplittable && !stage.is_bounded;
-}
 
 }  // namespace joist::internal

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "stage_graph.h"
+#include "joist/local/mode.h"
 
 namespace joist::internal {
 

@@ -1,5 +1,6 @@
 #include "watermark_router.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace joist::internal {
@@ -42,6 +43,16 @@ std::vector<WatermarkRouter::Advance> WatermarkRouter::AdvanceOutput(StageId sta
     if (*feeds.begin() > least) advances.push_back({to, *feeds.begin()});
   }
   return advances;
+}
+
+Timestamp WatermarkRouter::OutputWatermark(StageId stage) const {
+  const std::vector<Timestamp>& outputs = stages_[stage].outputs;
+  return *std::min_element(outputs.begin(), outputs.end());
+}
+
+bool WatermarkRouter::HaveAllInputsEnded(StageId stage) const {
+  const std::vector<Feeds>& sides = stages_[stage].side_inputs;
+  return HasMainInputEnded(stage) && std::all_of(sides.begin(), sides.end(), HasEnded);
 }
 
 WatermarkRouter::Feeds& WatermarkRouter::FeedsOf(const Destination& destination) {

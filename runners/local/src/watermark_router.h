@@ -26,6 +26,13 @@ class WatermarkRouter {
   // Returns the inputs whose watermark moves as a result.
   std::vector<Advance> AdvanceOutput(StageId stage, size_t output, Timestamp watermark);
 
+  // The least of the stage's output watermarks. Requires that it has an output.
+  Timestamp OutputWatermark(StageId stage) const;
+
+  // Whether nothing more will reach the stage's main input; or any of its inputs.
+  bool HasMainInputEnded(StageId stage) const { return HasEnded(stages_[stage].main_input); }
+  bool HaveAllInputsEnded(StageId stage) const;
+
  private:
   using Feeds = std::multiset<Timestamp>;  // One watermark for each edge into an input.
 
@@ -34,6 +41,10 @@ class WatermarkRouter {
     Feeds main_input;
     std::vector<Feeds> side_inputs;
   };
+
+  static bool HasEnded(const Feeds& feeds) {
+    return feeds.empty() || *feeds.begin() == Timestamp::Max();
+  }
 
   Feeds& FeedsOf(const Destination& destination);
 

@@ -3,6 +3,7 @@
 
 #include <absl/synchronization/notification.h>
 
+#include "back_pressure.h"
 #include "catch.h"
 #include "simulated_engine.h"
 #include "stage_picker.h"
@@ -174,12 +175,81 @@ TEST_CASE("a fast source does not outrun a slow stage") {
   job.options.rebalance = false;
   job.sdk.time_per_word = 100ms;
   job.sdk.time_per_drop = 1s;
+  job.options.mode = GENERATE(Mode::kStreaming, Mode::kMicroBatch);
   engine.Start(job);
 
   engine.simulation().RunFor(2min);
 
   CHECK(job.sdk.dropped > 100);
   CHECK(job.sdk.expanded - job.sdk.dropped < 50);
+}
+
+TEST_CASE("a source does not outrun a stage that waits for a side input") {
+  SimulatedEngine engine(1, {.workers = 2, .memory_bytes = 64 << 10});
+  Plan plan;
+  AddStage(plan, Kind::kImpulse, "Create", {1, 2});
+  AddStage(plan, Kind::kSplittable, "Expand", {3}).is_bounded = false;
+  AddStage(plan, Kind::kElementWise, "Drop").outputs[0].destinations = {{3, 0}};
+  Stage& join = AddStage(plan, Kind::kElementWise, "Join");
+  join.is_bounded = false;
+  join.side_inputs = {{.coders = join.input}};
+  SimulatedJob& job = engine.NewJob(plan, {{std::string(1000, 'a'), kEndless}});
+  job.options.rebalance = false;
+  job.sdk.time_per_word = 100ms;
+  job.sdk.time_per_drop = 3min;
+  engine.Start(job);
+
+  engine.simulation().RunFor(179s);
+  CHECK(job.sdk.expanded < 30);
+  REQUIRE(job.warnings.size() == 1);
+  CHECK_THAT(job.warnings[0], HasText("'Drop'") && HasText("a bundle that is running"));
+
+  engine.simulation().RunFor(21s);
+  CHECK(job.sdk.sums.size() > 100);
+}
+
+TEST_CASE("a source goes on if a blocked stage needs it for a side input") {
+  Plan plan;
+  AddStage(plan, Kind::kSplittable, "left", {2}).outputs[0].destinations.push_back({3, 0});
+  AddStage(plan, Kind::kSplittable, "right", {3}).outputs[0].destinations.push_back({2, 0});
+  AddStage(plan, Kind::kElementWise, "reads left");
+  AddStage(plan, Kind::kElementWise, "reads right");
+  using enum Backlog;
+
+  CHECK(FindCongestedStages(plan, {kShort, kShort, kBlocked, kShort}) ==
+        std::vector{true, false, false, false});
+  CHECK(FindCongestedStages(plan, {kShort, kShort, kBlocked, kBlocked}) ==
+        std::vector{false, false, false, false});
+}
+
+TEST_CASE("a job that is idle for long says why, ever more rarely") {
+  SimulatedEngine engine(1);
+  SimulatedJob& job = engine.NewJob(UnboundedPlan(), {{"a", 2}});
+  job.sdk.pause_after_word = 4h;
+
+  REQUIRE(engine.RunToEnd(job).ok());
+
+  REQUIRE(job.warnings.size() == 9);  // After 1, 2, 4, 8, 16, 32, 64, 128 and 192 minutes.
+  CHECK_THAT(job.warnings[2], HasText("4 min") && HasText("the watermark of 'Expand' is held") &&
+                                  HasText("asked to resume later"));
+}
+
+TEST_CASE("a job that keeps producing gets no warning") {
+  SimulatedEngine engine(1);
+  SimulatedJob& job = engine.NewJob(UnboundedPlan(), {{"a", 20}});
+  job.sdk.pause_after_word = 50s;
+
+  REQUIRE(engine.RunToEnd(job).ok());
+
+  CHECK(job.warnings.empty());
+}
+
+TEST_CASE("batch mode refuses an unbounded source") {
+  SimulatedEngine engine(1);
+  SimulatedJob& job = engine.NewJob(UnboundedPlan(), {});
+  job.options.mode = Mode::kBatch;
+
+  CHECK_THAT(engine.RunToEnd(job).ToString(), HasText("'Expand'") && HasText("--mode streaming"));
 }
 
 TEST_CASE("a job that waits for a delay does nothing meanwhile") {

@@ -167,6 +167,14 @@ TEST_CASE("a splittable DoFn's residuals are in the coders of its source") {
         stage.input);
 }
 
+TEST_CASE("the stage of an unbounded splittable DoFn is unbounded, though its input is not") {
+  PipelineBuilder p;
+  p.Splittable("Read", p.Impulse("Start"));
+  CHECK(StageRunning(p.ToPlan(), "Read").is_bounded);
+  p.collection("Read").set_is_bounded(pipeline_pb::IsBounded::UNBOUNDED);
+  CHECK_FALSE(StageRunning(p.ToPlan(), "Read").is_bounded);
+}
+
 TEST_CASE("the SDK maps windows to those of a side input, unless that is global") {
   PipelineBuilder p;
   const std::string global = p.Source("Read", kOpaque);

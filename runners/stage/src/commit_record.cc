@@ -27,7 +27,9 @@ auto Fields(Is<OutputBlock> auto& output) { return std::tie(output.destination, 
 auto Fields(Is<StoreWrite> auto& write) { return std::tie(write.key, write.value); }
 auto Fields(Is<MetricKey> auto& key) { return std::tie(key.urn, key.type, key.labels); }
 auto Fields(Is<DeferredSlice> auto& deferred) { return std::tie(deferred.slice, deferred.delay); }
-auto Fields(Is<WaitingBlock> auto& waiting) { return std::tie(waiting.block, waiting.windows); }
+auto Fields(Is<WaitingBlock> auto& waiting) {
+  return std::tie(waiting.block, waiting.windows, waiting.main_end);
+}
 auto Fields(Is<Block> auto& block) {
   return std::tie(block.encoding, block.min_timestamp, block.counts, block.data);
 }

@@ -5,6 +5,7 @@
 
 #include "joist/model/format.h"
 #include "joist/model/status.h"
+#include "joist/model/urns.h"
 
 namespace joist::internal {
 namespace {
@@ -47,7 +48,8 @@ absl::StatusOr<std::shared_ptr<const StageContext>> StageContext::Make(
                        .parallelism = std::max(1, options.parallelism),
                        .first_key_group = options.first_key_group,
                        .end_key_group = options.end_key_group.value_or(plan.key_groups),
-                       .shuffle_seed = options.shuffle_seed};
+                       .shuffle_seed = options.shuffle_seed,
+                       .sdk_clock = options.sdk_clock};
   for (const SideInput& side : context.stage.side_inputs) {
     JOIST_ASSIGN_OR_RETURN(WindowedValueLayout layout, SideLayout(side));
     context.side_layouts.push_back(std::move(layout));
@@ -64,6 +66,14 @@ absl::StatusOr<WindowedValueLayout> LayoutOf(const ValueCoders& coders,
   if (layout.ok()) return layout;
   return absl::InvalidArgumentError(
       Format("The values of '{}' cannot be read: {}", collection, layout.status().message()));
+}
+
+void CountDroppedLate(const Stage& stage, int64_t count, MetricSet& metrics) {
+  if (count == 0) return;
+  ByteWriter sum;
+  sum.PutVarint(static_cast<uint64_t>(count));
+  metrics.Add({"joist:metric:dropped_late:v1", urn::kSumInt64, {{"STAGE", stage.name}}},
+              sum.Release());
 }
 
 absl::Status DamagedDataError() {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -48,6 +49,7 @@ struct StageContext {
   int first_key_group = 0;
   int end_key_group = 0;
   std::optional<uint64_t> shuffle_seed;
+  std::function<Timestamp()> sdk_clock;
 
   std::vector<WindowedValueLayout> side_layouts;
   std::vector<std::optional<WindowedValueLayout>> output_layouts;  // Empty if nothing reads it.
@@ -61,6 +63,9 @@ inline bool GroupsInOnePass(const Stage& stage) {
 // The layout of `coders`, or an error that names `collection`.
 absl::StatusOr<WindowedValueLayout> LayoutOf(const ValueCoders& coders,
                                              std::string_view collection);
+
+// Counts values that came too late for their window.
+void CountDroppedLate(const Stage& stage, int64_t count, MetricSet& metrics);
 
 // For bytes that were checked when they were stored, and no longer parse.
 absl::Status DamagedDataError();

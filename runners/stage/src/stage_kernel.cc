@@ -104,6 +104,7 @@ class StageKernel final : public Kernel {
         break;
       case Owner::kGate:
         gate_.Commit(record);
+        for (const WaitingBlock& waiting : record.waiting) sides_.NoteReads(waiting);
         break;
       case Owner::kInput:
         JOIST_RETURN_IF_ERROR(input_->Commit(record));
@@ -144,16 +145,20 @@ class StageKernel final : public Kernel {
     gate_.Release(*input_);
     input_->Advance(HeldBack(upstream_watermark_, gate_.hold()), now_);
 
-    if (const Timestamp time = HeldBack(upstream_watermark_, hold()); time > output_watermark_) {
+    // Late input puts this behind the output watermark, and so keeps the side windows that it
+    // reads.
+    const Timestamp time = HeldBack(upstream_watermark_, hold());
+    sides_.Collect(time);
+    if (time > output_watermark_) {
       output_watermark_ = time;
       for (size_t output = 0; output < stage_.outputs.size(); ++output) {
         actions_.emplace_back(action::AdvanceWatermark{output, time});
       }
       if (time == Timestamp::Max()) sides_.Close();
     }
-    if (const Timestamp time = input_->wake_time(); time != wake_time_) {
-      wake_time_ = time;
-      actions_.emplace_back(action::WakeAt{time});
+    if (const Timestamp wake = input_->wake_time(); wake != wake_time_) {
+      wake_time_ = wake;
+      actions_.emplace_back(action::WakeAt{wake});
     }
   }
 

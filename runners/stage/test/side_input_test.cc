@@ -212,6 +212,74 @@ TEST_CASE("a side window is not ready while values from before its watermark are
   CHECK(seen == Texts{"k", "1", "k", "2"});
 }
 
+// Streams both inputs through `count` windows of length 20, and checks what the main input reads.
+void StreamWindows(StageDriver& driver, int64_t first, int64_t count) {
+  for (int64_t start = first * 20; start < (first + count) * 20; start += 20) {
+    const IntervalWindow window = Span(start, start + 20);
+    driver.Feed({{"main", "", At(start), {window}}});
+    driver.AdvanceTo(At(start + 20));
+    driver.Feed({{"k", "v", At(start), {window}}}, kSide);
+    driver.AdvanceTo(At(start + 20), kSide);
+    Texts seen;
+    driver.RunAll([&](Transaction& attempt) {
+      seen = DecodeTexts(ReadState(attempt, Request(Read::kSideIterable, EncodeWindow(window))));
+    });
+    REQUIRE(seen == Texts{"k", "v"});
+  }
+}
+
+TEST_CASE("side windows are freed once all main windows that read them have expired") {
+  Plan plan = PlanWith({.coders = IntervalCoders(), .is_bounded = false});
+  plan.stages[0].windowing.allowed_lateness = Duration(100);
+  StageDriver driver(plan);
+  driver.sdk.answer = MapToTwenties;
+  StreamWindows(driver, 0, 20);
+  const size_t early_bytes = driver.blocks.counts.stored_bytes;
+  StreamWindows(driver, 20, 80);
+  CHECK(driver.blocks.counts.stored_bytes == early_bytes);
+
+  SECTION("late input still reads its window") {
+    driver.Feed({{"late", "", At(1905), {Span(1900, 1920)}}});
+    Texts seen;
+    driver.RunAll([&](Transaction& attempt) {
+      const std::string window = EncodeWindow(Span(1900, 1920));
+      seen = DecodeTexts(ReadState(attempt, Request(Read::kSideIterable, window)));
+    });
+    CHECK(seen == Texts{"k", "v"});
+  }
+  SECTION("expired input whose window is gone is dropped and counted") {
+    if (GENERATE(false, true)) driver.AdvanceTo(Timestamp::Max(), kSide);
+    driver.Feed({{"expired", "", At(5), {Span(0, 20)}}});
+    CHECK(driver.Drain().empty());
+    CHECK(driver.metrics.payloads().size() == 1);
+  }
+  SECTION("a mapping that goes back is an error, not an empty read") {
+    driver.sdk.answer = [](ByteReader& question, ByteWriter& answer) {
+      GetIntervalWindow(question);
+      PutIntervalWindow(answer, Span(0, 20));
+    };
+    driver.Feed({{"main", "", At(2005), {Span(2000, 2020)}}});
+    CHECK_THAT(driver.Begin(*driver.TakeBundle())->Finish({}).status().ToString(),
+               HasText("'prices' of 'Join' went back"));
+  }
+}
+
+TEST_CASE("a bounded side input that fired early shows only its last pane") {
+  StageDriver driver(PlanWith({.coders = GlobalCoders(),
+                               .windowing = {.trigger = {.kind = Trigger::Kind::kAlways},
+                                             .accumulation = Accumulation::kAccumulating}}));
+  const auto pane = [](int64_t index) {
+    return PaneInfo{index == 0, false, PaneInfo::Timing::kEarly, index, -1};
+  };
+  driver.Feed({{"main"}});
+  FeedInBlocks(driver, {{"k", "old", At(1), {}, pane(0)}, {"k", "new", At(1), {}, pane(1)}});
+  Texts seen;
+  driver.RunAll([&](Transaction& attempt) {
+    seen = DecodeTexts(ReadState(attempt, Request(Read::kSideIterable)));
+  });
+  CHECK(seen == Texts{"k", "new"});
+}
+
 // Feeds the panes of a triggered side input, and shows what a bundle then sees.
 class TriggeredSide {
  public:

@@ -23,6 +23,7 @@ struct PipelineOptions {
 
   std::string engine;     // local or direct.
   std::string optimizer;  // off, fusion or full.
+  std::string mode;       // batch, micro-batch or streaming.
   std::optional<int> parallelism;
   std::string memory;  // For instance 256MiB.
   std::optional<bool> rebalance;

@@ -246,6 +246,7 @@ void WriteOptions(const PipelineOptions& options, google::protobuf::Struct& resu
   };
   set("engine", options.engine);
   set("optimizer", options.optimizer);
+  set("mode", options.mode);
   set("memory", options.memory);
   if (options.parallelism) set("parallelism", std::to_string(*options.parallelism));
   if (options.rebalance) set("rebalance", *options.rebalance ? "true" : "false");

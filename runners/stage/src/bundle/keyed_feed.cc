@@ -5,15 +5,13 @@
 
 #include <absl/synchronization/mutex.h>
 
-#include "joist/model/bytes.h"
+#include "bundle/test_clock_step.h"
+#include "grouping/whole_windows.h"
 #include "joist/model/status.h"
-#include "joist/model/urns.h"
 #include "keyed/keyed_step.h"
 
 namespace joist::internal {
 namespace {
-
-constexpr const char* kDroppedLateMetric = "joist:metric:dropped_late:v1";
 
 absl::StatusOr<std::vector<PinnedBytes>> ReadInput(const KeyedWork& work, int key_group) {
   auto slice = std::partition_point(work.input.begin(), work.input.end(), [&](const Slice& other) {
@@ -24,6 +22,13 @@ absl::StatusOr<std::vector<PinnedBytes>> ReadInput(const KeyedWork& work, int ke
     JOIST_ASSIGN_OR_RETURN(pages.emplace_back(), slice->page.Read());
   }
   return pages;
+}
+
+absl::StatusOr<std::unique_ptr<KeyedStep>> MakeStep(KeyedContext context) {
+  const Stage& stage = context.stage;
+  if (stage.kind == Stage::Kind::kStateful) return MakeStatefulStep(std::move(context));
+  if (FiresWholeWindows(stage.windowing)) return MakeWholeWindowGrouping(std::move(context));
+  return MakeTriggeredGrouping(std::move(context));
 }
 
 class KeyedFeed final : public Feed {
@@ -54,12 +59,7 @@ class KeyedFeed final : public Feed {
     }
     const absl::MutexLock lock(&mutex_);
     JOIST_ASSIGN_OR_RETURN(KeyedChanges changes, step_->Finish());
-    if (changes.dropped_late > 0) {
-      ByteWriter sum;
-      sum.PutVarint(static_cast<uint64_t>(changes.dropped_late));
-      result.metrics.Add({kDroppedLateMetric, urn::kSumInt64, {{"STAGE", stage_.name}}},
-                         sum.Release());
-    }
+    CountDroppedLate(stage_, changes.dropped_late, result.metrics);
     return CommitRecord{.deltas = std::move(changes.deltas),
                         .metrics = std::move(result.metrics),
                         .consumed = work_->input};
@@ -87,9 +87,10 @@ absl::StatusOr<std::unique_ptr<Feed>> MakeKeyedFeed(const StageContext& context,
                      .input_watermark = work->input_watermark,
                      .output_watermark = work->output_watermark,
                      .now = work->now};
-  const auto make_step =
-      context.stage.kind == Stage::Kind::kGrouping ? MakeTriggeredGrouping : MakeStatefulStep;
-  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<KeyedStep> step, make_step(std::move(keyed)));
+  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<KeyedStep> step, MakeStep(std::move(keyed)));
+  if (context.sdk_clock && !context.stage.timer_families.empty()) {
+    JOIST_ASSIGN_OR_RETURN(step, OnTestClock(context, work->now, std::move(step)));
+  }
   return std::make_unique<KeyedFeed>(context.stage, std::move(work), std::move(step));
 }
 

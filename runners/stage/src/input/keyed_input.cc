@@ -43,8 +43,8 @@ class KeyedInput final : public MainInput {
   }
 
   FeedFactory Start(BundleId id, Timestamp output_watermark) override {
-    auto work = std::make_shared<KeyedWork>(KeyedWork{
-        .input_watermark = input_watermark_, .output_watermark = output_watermark, .now = now_});
+    auto work =
+        std::make_shared<KeyedWork>(KeyedWork{.input_watermark = input_watermark_, .now = now_});
     uint64_t room = context_->memory.input;
     for (const int group : ChooseKeyGroups()) {
       room -= std::min(room, Take(group, room, *work));
@@ -54,6 +54,7 @@ class KeyedInput final : public MainInput {
     std::sort(work->key_groups.begin(), work->key_groups.end());
     std::stable_sort(work->input.begin(), work->input.end(),
                      [](const Slice& a, const Slice& b) { return a.key_group < b.key_group; });
+    work->output_watermark = std::max(output_watermark, OwnHold(*work));
     running_.emplace(id, work);
     return
         [context = context_, work](SdkCaller& sdk) { return MakeKeyedFeed(*context, work, sdk); };
@@ -107,6 +108,15 @@ class KeyedInput final : public MainInput {
     const bool is_grouping = context_->stage.kind == Stage::Kind::kGrouping;
     return Hold{time, is_grouping ? "a window whose trigger has not fired yet"
                                   : "a timer that has not fired yet"};
+  }
+
+  // How far other bundles can move the output watermark before this one commits. A pane behind that
+  // has to be marked as late.
+  Timestamp OwnHold(const KeyedWork& work) const {
+    Timestamp hold = work.input_watermark;
+    for (const Slice& slice : work.input) hold = std::min(hold, slice.hold);
+    for (const int group : work.key_groups) hold = HeldBack(hold, HoldOf(groups_[group].schedule));
+    return hold;
   }
 
   bool IsReady(const KeyGroup& group) const {

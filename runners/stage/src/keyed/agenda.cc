@@ -33,10 +33,13 @@ class Selection {
 
   // Returns whether it is worth offering more.
   bool Offer(AgendaItem item) {
-    if (waiting_keys_.contains(item.scope.key) || !Claim(item)) {
+    if (waiting_keys_.contains(item.scope.key) || MayJumpTheQueue(item) || !Claim(item)) {
       // An expiry may be overtaken, or a key with many windows would need a bundle for each.
       if (item.kind != Kind::kExpiry) waiting_keys_.insert(item.scope.key);
       return ++passed_over_ < kPatience + 4 * items_.size();
+    }
+    if (item.kind == Kind::kEventTimer && item.time < item.scope.expiry) {
+      first_timers_.try_emplace(item.scope.key, item.time);
     }
     cost_ += 1 + item.windowed_value.size() / kBytesPerItem;
     items_.push_back(std::move(item));
@@ -50,6 +53,13 @@ class Selection {
   static constexpr size_t kPatience = 64;
   static constexpr size_t kBytesPerItem = 1024;
 
+  // A timer that is already in the bundle may set another, which would have to come first.
+  bool MayJumpTheQueue(const AgendaItem& item) const {
+    if (item.kind != Kind::kEventTimer && item.kind != Kind::kExpiry) return false;
+    const auto first = first_timers_.find(item.scope.key);
+    return first != first_timers_.end() && first->second < item.time;
+  }
+
   bool Claim(const AgendaItem& item) {
     const auto [claim, is_first] = claims_.try_emplace(item.scope.Address(), item.kind);
     return is_first || (claim->second == Kind::kInput && item.kind == Kind::kInput);
@@ -61,6 +71,9 @@ class Selection {
   std::vector<AgendaItem> items_;
   absl::flat_hash_map<std::string, Kind> claims_;  // By address.
   absl::flat_hash_set<std::string> waiting_keys_;  // An earlier item of theirs was passed over.
+
+  // By key: the earliest chosen timer whose window has time left for a later one.
+  absl::flat_hash_map<std::string, Timestamp> first_timers_;
 };
 
 }  // namespace

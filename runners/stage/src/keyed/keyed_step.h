@@ -36,7 +36,8 @@ struct KeyedContext {
   std::function<absl::StatusOr<std::vector<PinnedBytes>>(int key_group)> read_input;
 
   // As they were when the bundle was formed. The input watermark is held by all pending input,
-  // this bundle's too, so no timer fires ahead of data that is earlier than it.
+  // this bundle's too, so no timer fires ahead of data that is earlier than it. The output
+  // watermark is as far as other bundles can move it before this one commits.
   Timestamp input_watermark;
   Timestamp output_watermark;
   Timestamp now;

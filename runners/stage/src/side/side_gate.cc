@@ -50,10 +50,10 @@ Chore SideGate::Start() {
   } while (!arrived_.empty() && bytes < context_->memory.input);
 
   return [context = context_, layout = layout_, side_inputs = sides_.AwaitedByWindow(),
+          cutoffs = sides_.cutoffs(),
           blocks = dividing_](SdkCaller& sdk) -> absl::StatusOr<CommitRecord> {
-    CommitRecord record;
-    JOIST_ASSIGN_OR_RETURN(record.waiting,
-                           DivideBySideWindows(*context, layout, side_inputs, blocks, sdk));
+    JOIST_ASSIGN_OR_RETURN(CommitRecord record, DivideBySideWindows(*context, layout, side_inputs,
+                                                                    cutoffs, blocks, sdk));
     for (const Block& block : blocks) {
       for (const Page& page : PagesOf(block)) {
         record.consumed.push_back(WholePart(block, page.part));

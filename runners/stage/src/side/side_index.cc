@@ -22,13 +22,20 @@ constexpr size_t kIterablePageBytes = size_t{256} << 10;
 
 constexpr size_t kPaneRankBytes = sizeof(uint64_t);
 
+bool HasEarlyFirings(const Trigger& trigger) {
+  if (trigger.kind == Trigger::Kind::kAfterEndOfWindow) {
+    return !trigger.children.empty() && trigger.children.front().kind != Trigger::Kind::kNever;
+  }
+  return trigger.kind != Trigger::Kind::kDefault && trigger.kind != Trigger::Kind::kNever;
+}
+
 // Whether a value takes the place of those of earlier panes that have its key, if it has one.
 // Discarded panes add up instead, except in the global window, where that would never end and
 // where pipelines use them to refresh a value.
 bool ReplacesPanes(const SideInput& side) {
   const Windowing& windowing = side.windowing;
-  const bool has_many_panes =
-      !side.is_bounded && (FiresEarly(side) || windowing.allowed_lateness > Duration(0));
+  const bool has_many_panes = HasEarlyFirings(windowing.trigger) ||
+                              (!side.is_bounded && windowing.allowed_lateness > Duration(0));
   return has_many_panes && (windowing.accumulation == Windowing::Accumulation::kAccumulating ||
                             side.coders.window.urn == urn::kGlobalWindowCoder);
 }
@@ -127,12 +134,7 @@ class IndexWriter {
 }  // namespace
 
 bool FiresEarly(const SideInput& side) {
-  if (side.is_bounded) return false;
-  const Trigger& trigger = side.windowing.trigger;
-  if (trigger.kind == Trigger::Kind::kAfterEndOfWindow) {
-    return !trigger.children.empty() && trigger.children.front().kind != Trigger::Kind::kNever;
-  }
-  return trigger.kind != Trigger::Kind::kDefault && trigger.kind != Trigger::Kind::kNever;
+  return !side.is_bounded && HasEarlyFirings(side.windowing.trigger);
 }
 
 std::string_view MapKeyOf(const SideInput& side, const Segment& segment) {

@@ -104,6 +104,33 @@ SideViews SideInputs::views() const {
   return views;
 }
 
+void SideInputs::NoteReads(const WaitingBlock& waiting) {
+  // A restriction moves the watermark past its own window, and goes on reading.
+  if (context_->stage.kind == Stage::Kind::kSplittable) return;
+  for (const MappedWindow& window : waiting.windows) {
+    sides_[window.side_input].horizon.NoteRead(waiting.main_end, window.max_timestamp);
+  }
+}
+
+void SideInputs::Collect(Timestamp watermark) {
+  if (is_closed_) return;
+  const Timestamp expired_before = watermark - context_->stage.windowing.allowed_lateness;
+  for (size_t index = 0; index < sides_.size(); ++index) {
+    Side& side = sides_[index];
+    // Main input is mapped, and so its reads are known, only while it is awaited by window.
+    if (!IsAwaitedByWindow(index) || !side.horizon.Advance(expired_before)) continue;
+    side.view =
+        side.view->From(side.horizon.cutoff().side_end, context_->side_layouts[index].window());
+  }
+}
+
+std::vector<SideCutoff> SideInputs::cutoffs() const {
+  std::vector<SideCutoff> cutoffs;
+  cutoffs.reserve(sides_.size());
+  for (const Side& side : sides_) cutoffs.push_back(side.horizon.cutoff());
+  return cutoffs;
+}
+
 void SideInputs::Close() {
   is_closed_ = true;
   for (Side& side : sides_) {
@@ -125,8 +152,10 @@ bool SideInputs::IsAwaitedByWindow(size_t side_input) const {
   // Merging makes windows that the input did not have, so the input cannot tell what to wait for.
   const bool keeps_windows =
       stage.kind != Stage::Kind::kGrouping || stage.windowing.merging == Windowing::Merging::kNone;
+  const bool lacks_windows = sides_[side_input].indexed_watermark < Timestamp::Max() ||
+                             sides_[side_input].horizon.cutoff().side_end > Timestamp::Min();
   return !side.is_bounded && side.mapping.kind == WindowMapping::Kind::kBySdk && keeps_windows &&
-         sides_[side_input].indexed_watermark < Timestamp::Max();
+         lacks_windows;
 }
 
 void SideInputs::CatchUp(Side& side) {

@@ -9,6 +9,7 @@
 #include "bundle/feed.h"
 #include "joist/model/time.h"
 #include "joist/stage/commit_record.h"
+#include "side/side_horizon.h"
 #include "side/side_view.h"
 #include "stage_context.h"
 
@@ -40,12 +41,22 @@ class SideInputs {
 
   SideViews views() const;
 
+  // Notes which side windows some main input reads.
+  void NoteReads(const WaitingBlock& waiting);
+
+  // Frees the windows that only expired main input reads. No work before `watermark` is left.
+  void Collect(Timestamp watermark);
+
+  // By side input.
+  std::vector<SideCutoff> cutoffs() const;
+
   // Frees all data, and ignores what comes later. Requires that no main input is left.
   void Close();
 
  private:
   struct Side {
     std::shared_ptr<const SideView> view;
+    SideHorizon horizon;
     std::vector<Block> unindexed;
     Timestamp watermark = Timestamp::Min();
 

@@ -34,6 +34,15 @@ std::shared_ptr<const SideView> SideView::With(const std::vector<SideWindow>& wi
   return next;
 }
 
+std::shared_ptr<const SideView> SideView::From(Timestamp time, const WindowLayout& layout) const {
+  auto rest = std::make_shared<SideView>(*this);
+  absl::erase_if(rest->windows_, [&](const auto& entry) {
+    ByteReader in(entry.first);
+    return layout.Read(in).max_timestamp < time;
+  });
+  return rest;
+}
+
 const SideWindow* SideView::Find(std::string_view window) const {
   const auto found = windows_.find(ToAbsl(window));
   return found == windows_.end() ? nullptr : found->second.get();

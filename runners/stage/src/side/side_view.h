@@ -12,6 +12,7 @@
 #include <absl/status/statusor.h>
 
 #include "joist/model/bundle.h"
+#include "joist/model/layout.h"
 #include "joist/plan/plan.h"
 #include "joist/stage/commit_record.h"
 
@@ -26,6 +27,9 @@ class SideView {
 
   // The next version, in which `windows` take the place of their older selves.
   std::shared_ptr<const SideView> With(const std::vector<SideWindow>& windows) const;
+
+  // The same version, less the windows whose last instant is before `time`.
+  std::shared_ptr<const SideView> From(Timestamp time, const WindowLayout& layout) const;
 
   // Null for a window that has no values.
   const SideWindow* Find(std::string_view window) const;

@@ -1,6 +1,8 @@
 #include "side/window_mapping.h"
 
+#include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -18,6 +20,7 @@ namespace {
 // The distinct windows of the main input, numbered in order of appearance.
 struct MainWindows {
   std::vector<std::string> list;
+  std::vector<Timestamp> ends;  // Their last instants.
   absl::flat_hash_map<std::string, size_t> numbers;
 };
 
@@ -28,6 +31,7 @@ absl::StatusOr<MainWindows> CollectWindows(const WindowedValueLayout& layout,
     for (const WindowView& window : value.windows) {
       if (windows.numbers.try_emplace(ToAbsl(window.bytes), windows.list.size()).second) {
         windows.list.emplace_back(window.bytes);
+        windows.ends.push_back(window.max_timestamp);
       }
     }
     return absl::OkStatus();
@@ -52,46 +56,78 @@ absl::Status MapWindows(const StageContext& context, size_t side_input,
   });
 }
 
-// Adds one WaitingBlock for each distinct list of `mapped`, and returns which one each list has.
-std::vector<size_t> AssignBlocks(std::vector<std::vector<MappedWindow>> mapped,
-                                 std::vector<WaitingBlock>& waiting) {
-  std::vector<size_t> assigned;
+// Whether a main window has expired, and a side window that it reads is gone.
+absl::StatusOr<bool> IsTooLate(const Stage& stage, const std::vector<SideCutoff>& cutoffs,
+                               Timestamp main_end, const std::vector<MappedWindow>& reads) {
+  for (const MappedWindow& read : reads) {
+    const SideCutoff& cutoff = cutoffs[read.side_input];
+    if (read.max_timestamp >= cutoff.side_end) continue;
+    if (main_end <= cutoff.main_end) return true;
+    const SideInput& side = stage.side_inputs[read.side_input];
+    return absl::FailedPreconditionError(Format(
+        "The window mapping for the side input '{}' of '{}' went back to a window that has been "
+        "freed. Map later windows to later ones, or raise the main input's allowed lateness.",
+        side.name, side.transform_id));
+  }
+  return false;
+}
+
+// Adds one WaitingBlock for each distinct list of `mapped`, and returns which one each main window
+// has. A window that is too late has none.
+absl::StatusOr<std::vector<std::optional<size_t>>> AssignBlocks(
+    const Stage& stage, const std::vector<SideCutoff>& cutoffs, const MainWindows& mains,
+    std::vector<std::vector<MappedWindow>> mapped, std::vector<WaitingBlock>& waiting) {
+  std::vector<std::optional<size_t>> assigned(mapped.size());
   std::map<std::string, size_t> by_windows;
-  for (std::vector<MappedWindow>& windows : mapped) {
+  for (size_t i = 0; i < mapped.size(); ++i) {
+    JOIST_ASSIGN_OR_RETURN(const bool is_late, IsTooLate(stage, cutoffs, mains.ends[i], mapped[i]));
+    if (is_late) continue;
     std::string joined;
-    for (const MappedWindow& window : windows) joined += window.window;
+    for (const MappedWindow& window : mapped[i]) joined += window.window;
     const auto [entry, is_new] = by_windows.try_emplace(std::move(joined), waiting.size());
-    if (is_new) waiting.push_back({.windows = std::move(windows)});
-    assigned.push_back(entry->second);
+    if (is_new) waiting.push_back({.windows = std::move(mapped[i])});
+    Timestamp& main_end = waiting[entry->second].main_end;
+    main_end = std::max(main_end, mains.ends[i]);
+    assigned[i] = entry->second;
   }
   return assigned;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<WaitingBlock>> DivideBySideWindows(
-    const StageContext& context, const WindowedValueLayout& layout,
-    const std::vector<size_t>& side_inputs, const std::vector<Block>& blocks, SdkCaller& sdk) {
+absl::StatusOr<CommitRecord> DivideBySideWindows(const StageContext& context,
+                                                 const WindowedValueLayout& layout,
+                                                 const std::vector<size_t>& side_inputs,
+                                                 const std::vector<SideCutoff>& cutoffs,
+                                                 const std::vector<Block>& blocks, SdkCaller& sdk) {
   JOIST_ASSIGN_OR_RETURN(const MainWindows windows, CollectWindows(layout, blocks));
   std::vector<std::vector<MappedWindow>> mapped(windows.list.size());
   for (const size_t side_input : side_inputs) {
     JOIST_RETURN_IF_ERROR(MapWindows(context, side_input, windows.list, sdk, mapped));
   }
-  std::vector<WaitingBlock> waiting;
-  const std::vector<size_t> assigned = AssignBlocks(std::move(mapped), waiting);
+  CommitRecord record;
+  std::vector<WaitingBlock>& waiting = record.waiting;
+  JOIST_ASSIGN_OR_RETURN(const std::vector<std::optional<size_t>> assigned,
+                         AssignBlocks(context.stage, cutoffs, windows, std::move(mapped), waiting));
 
   const BlockShape shape = ShapeFor(context.plan, {.stage = context.stage.id});
   std::vector<BlockBuilder> builders(waiting.size(), BlockBuilder(shape, context.plan.key_groups));
+  int64_t dropped = 0;
   JOIST_RETURN_IF_ERROR(ForEachValue(blocks, layout, [&](const WindowedValueView& value) {
     for (const WindowView& window : value.windows) {
-      builders[assigned[windows.numbers.at(ToAbsl(window.bytes))]].AddInWindow(value, window.bytes);
+      if (const std::optional<size_t> block = assigned[windows.numbers.at(ToAbsl(window.bytes))]) {
+        builders[*block].AddInWindow(value, window.bytes);
+      } else {
+        ++dropped;
+      }
     }
     return absl::OkStatus();
   }));
   for (size_t i = 0; i < waiting.size(); ++i) {
     JOIST_ASSIGN_OR_RETURN(waiting[i].block, builders[i].Build(context.blocks));
   }
-  return waiting;
+  CountDroppedLate(context.stage, dropped, record.metrics);
+  return record;
 }
 
 }  // namespace joist::internal

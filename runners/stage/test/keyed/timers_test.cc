@@ -66,6 +66,17 @@ TEST_CASE("a timer that another sets or clears takes its place in time order") {
   CHECK(rig.TakeOutputs() == Outputs{"a@10", "new@15", "c@30"});
 }
 
+TEST_CASE("a timer that another sets comes before the key's later timers in other windows") {
+  TimerRig rig;
+  rig.process = [](const DoFnCall& call) { call.SetTimer(kEventFamily, call.time, "first"); };
+  rig.then = [](const DoFnCall& timer) {
+    if (timer.timer_tag == "first") timer.SetTimer(kEventFamily, timer.time + Duration(5), "next");
+  };
+  rig.Send({{"k", 0, At(10), {Span(0, 100)}}, {"k", 0, At(20), {Span(20, 120)}}});
+  rig.AdvanceWatermark(Timestamp::Max());
+  CHECK(rig.TakeOutputs() == Outputs{"first@10", "next@15", "first@20", "next@25"});
+}
+
 TEST_CASE("a key's timers in many windows and families fire in order, in few bundles") {
   TimerRig rig;
   rig.process = [](const DoFnCall& call) { call.SetTimer(call.value % 2, call.time); };

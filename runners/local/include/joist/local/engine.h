@@ -13,6 +13,7 @@
 #include <absl/status/statusor.h>
 
 #include "joist/fnapi/worker.h"
+#include "joist/local/mode.h"
 #include "joist/model/metrics.h"
 #include "joist/plan/plan.h"
 
@@ -29,6 +30,8 @@ struct JobOptions {
   std::optional<int> parallelism;           // By default, the engine's workers.
   std::optional<uint64_t> memory_bytes;     // The job's own limit, within the engine's.
   bool rebalance = true;                    // Whether idle workers take work from busy ones.
+
+  std::optional<Mode> mode;  // By default, DefaultMode().
 
   // Set for the direct engine: order, bundle sizes and retries are drawn from this seed.
   std::optional<uint64_t> shuffle_seed;
@@ -51,6 +54,7 @@ struct StageStatistics {
   int64_t input_elements = 0;
   uint64_t input_bytes = 0;  // Of the blocks sent to the stage, side inputs included.
   uint64_t output_bytes = 0;
+  Timestamp watermark = Timestamp::Min();  // The least of its outputs'.
 };
 
 struct JobStatistics {

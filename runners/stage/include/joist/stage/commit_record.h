@@ -77,6 +77,7 @@ struct MappedWindow {
 struct WaitingBlock {
   Block block;
   std::vector<MappedWindow> windows;
+  Timestamp main_end = Timestamp::Min();  // The last instant of the block's latest window.
 };
 
 // All that one window of a side input holds, sorted so that a key is found in one or two reads.

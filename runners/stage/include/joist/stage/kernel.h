@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -99,6 +100,10 @@ struct KernelOptions {
 
   // If set, bundle sizes and the order of input are random, and drawn from this seed.
   std::optional<uint64_t> shuffle_seed;
+
+  // Set if ClockAdvanced follows a TestStream: the real time, by which SDKs set processing-time
+  // timers. Bundles call it from any thread.
+  std::function<Timestamp()> sdk_clock;
 };
 
 // Not thread-safe. Events are cheap: all work on the data happens in bundles.
