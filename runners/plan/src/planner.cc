@@ -1,5 +1,6 @@
 #include "joist/plan/planner.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "fusion/fusion.h"
@@ -12,6 +13,15 @@
 
 namespace joist::internal {
 namespace {
+
+// A bounded grouping sorts one key group at a time, and spills a second time if that does not fit
+// in memory. A stream's blocks are small, and would pay more for the longer index.
+int KeyGroupsFor(const Plan& plan) {
+  constexpr int kBoundedKeyGroups = 512;
+  const bool is_bounded = std::all_of(plan.stages.begin(), plan.stages.end(),
+                                      [](const Stage& stage) { return stage.is_bounded; });
+  return is_bounded ? kBoundedKeyGroups : plan.key_groups;
+}
 
 // All the passes that can refuse a pipeline.
 absl::StatusOr<PlanGraph> ReadAndRewrite(const pipeline_pb::Pipeline& pipeline,
@@ -41,6 +51,7 @@ absl::StatusOr<Plan> MakePlan(const pipeline_pb::Pipeline& pipeline, Optimizatio
   if (optimization == Optimization::kFull) SinkFlattens(graph, stages);
 
   Plan plan = Lower(graph, stages, ProgramWriter(pipeline));
+  plan.key_groups = KeyGroupsFor(plan);
   if (optimization == Optimization::kFull) {
     FuseRounds(plan);
   } else {
