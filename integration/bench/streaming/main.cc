@@ -126,9 +126,12 @@ int Timers(const Pipeline& pipeline, const Settings& settings) {
                     Map([](int64_t key) { return Entry(key, key + 1); });
   pipeline | Impulse() | ParDo(Heartbeat()) | Flatten(keys) | ParDo(SetDistantTimer());
   const std::jthread measuring([&](const std::stop_token& stop) {
-    while (timers_set < settings.count || beats_seen == 0) {
+    // Timers are stored after they are set. A steady pulse shows that the stage has caught up.
+    for (int steady = 0; steady < 5;) {
       if (stop.stop_requested()) return;
-      std::this_thread::sleep_for(Duration(10));
+      const int64_t before = beats_seen;
+      std::this_thread::sleep_for(Duration(200));
+      steady = timers_set >= settings.count && beats_seen > before ? steady + 1 : 0;
     }
     MeasureCpu(Duration(settings.span_ms));
   });
