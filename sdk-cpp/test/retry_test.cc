@@ -35,7 +35,8 @@ class Traces {
   ~Traces() { setenv("TMPDIR", outer_temporary_.c_str(), /*replace=*/1); }
 
   void CheckNothingIsLeft() const {
-    CHECK(temporary_.Names() == std::set<std::string>());
+    CAPTURE(temporary_.Names());
+    CHECK(temporary_.Names().empty());
     CHECK_FALSE(processes.Names().empty());
     for (const std::string& id : processes.Names()) {
       if (std::stoi(id) != getpid()) CHECK_FALSE(std::filesystem::exists("/proc/" + id));

@@ -34,7 +34,8 @@ void Run(Plan plan, Mode mode, int seed, EventSdk& sdk) {
     return job.outcome.has_value();
   }));
   REQUIRE(job.outcome == absl::OkStatus());
-  CHECK(sdk.violations == std::vector<std::string>());
+  CAPTURE(sdk.violations);
+  CHECK(sdk.violations.empty());
 }
 
 // Leaves out a pane's timestamp and timing. They depend on the output watermark, which the model is

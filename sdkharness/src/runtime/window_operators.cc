@@ -34,7 +34,7 @@ class MapWindowsOperator final : public ParDoOperator<MapSpec> {
 struct MergeWindows {
   void Process(const WithNonce<Windows>& question, Emitter<WithNonce<MergeOutcome>>& emit) const {
     std::set<IntervalWindow> unmerged(question.second.begin(), question.second.end());
-    std::vector<WindowMerge> merges = merger({unmerged.begin(), unmerged.end()});
+    const std::vector<WindowMerge> merges = merger({unmerged.begin(), unmerged.end()});
     for (const WindowMerge& merge : merges) {
       for (const IntervalWindow& part : merge.parts) {
         if (unmerged.erase(part) == 0) {
@@ -42,7 +42,7 @@ struct MergeWindows {
         }
       }
     }
-    emit({question.first, {{unmerged.begin(), unmerged.end()}, std::move(merges)}});
+    emit({question.first, {{unmerged.begin(), unmerged.end()}, merges}});
   }
 
   WindowMerger merger;
