@@ -16,6 +16,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from tables import Row, print_table
+
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "integration" / "python"))
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "false"  # Or gRPC logs whenever a program is started.
@@ -28,8 +30,6 @@ from support.server import Server  # noqa: E402
 SERVER_FLAGS = ["--workers", "2", "--memory", "256MiB"]
 JOB_TIMEOUT_S = 1800
 RECORDS_PER_GB = 10_000_000  # A key of about 4 bytes, and a value of 96.
-
-Row = list[str]
 
 
 @dataclasses.dataclass
@@ -147,15 +147,6 @@ def rebalancing(bench: Bench) -> Iterator[Row]:
 
 
 BENCHMARKS = {each.__name__: each for each in (optimizer, memory, rebalancing)}
-
-
-def print_table(title: str, rows: Iterator[Row]) -> None:
-    """Prints Markdown, each row as soon as it is measured."""
-    header = next(rows)
-    print(f"### {title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
-    print()
 
 
 def main() -> None:

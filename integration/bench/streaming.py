@@ -15,12 +15,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from tables import Row, print_table
+
 ROOT = Path(__file__).resolve().parents[2]
 TIMEOUT_S = 1800
 WINDOW_MS = 60_000
 KEYS = 1000
-
-Row = list[str]
 
 
 @dataclasses.dataclass
@@ -117,15 +117,6 @@ def idle(bench: Bench) -> Iterator[Row]:
 
 
 BENCHMARKS = {each.__name__: each for each in (first_window, memory, timers, idle)}
-
-
-def print_table(title: str, rows: Iterator[Row]) -> None:
-    """Prints Markdown, each row as soon as it is measured."""
-    header = next(rows)
-    print(f"### {title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
-    print()
 
 
 def main() -> None:
