@@ -192,6 +192,10 @@ class GraphWriter {
       payload.set_requests_finalization(true);
       requirements_.insert(urn::kRequiresFinalization);
     }
+    if (node.needs_stable_input) {
+      payload.set_requires_stable_input(true);
+      requirements_.insert(urn::kRequiresStableInput);
+    }
     return payload.SerializeAsString();
   }
 

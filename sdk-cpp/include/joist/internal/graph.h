@@ -72,6 +72,7 @@ struct TransformNode {
   std::optional<CoderSpec> restriction_coder;
   std::optional<CoderSpec> accumulator_coder;
   bool requests_finalization = false;
+  bool needs_stable_input = false;
   std::vector<CellSpec> cells;
   bool needs_sorted_input = false;
   std::vector<ScriptStep> script;

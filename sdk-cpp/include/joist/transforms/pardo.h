@@ -95,6 +95,7 @@ class ParDoTransform : public BuiltIn {
                   "RestrictionTracker<R>& parameter.");
     node.urn = urn::kParDo;
     node.requests_finalization = Spec::Traits::Count(Role::kFinalizer) > 0;
+    node.needs_stable_input = requires { requires Fn::kRequiresStableInput; };
     if constexpr (IsSplittable<Fn>) {
       static_assert(Spec::kShape == Shape::kProcess, "Apply a splittable DoFn with ParDo.");
       node.restriction_coder = Codec<Tracked<RestrictionOf<Fn, typename Spec::In>>>::Spec();
@@ -164,6 +165,9 @@ internal::Bound<Fn, internal::Owned<Values>...> Bind(Fn /*lambda*/, Values&&... 
 // RestrictionTracker<R>& and may return a Continuation. It may also have
 // `std::vector<R> Split(const In&, const R&)`, to start in parallel. One that may never end
 // declares `static constexpr bool kIsUnbounded = true`, and `WatermarkPolicy Watermark() const`.
+//
+// One with `static constexpr bool kRequiresStableInput = true` gets an element only once it is
+// durable, so that a retry sees the same element again, though perhaps in another bundle.
 //
 // For state and timers, see joist/state.h.
 template <typename Fn, typename... Kind>
