@@ -91,6 +91,24 @@ def start_server(programs, tmp_path_factory):
         stop_cleanly(private)
 
 
+@pytest.fixture(scope="session")
+def prism(tmp_path_factory):
+    """The endpoint of a Prism that all tests share."""
+    from support import other_runners  # After the guards.
+
+    with other_runners.prism(tmp_path_factory.mktemp("prism")) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="session")
+def python_job_server(tmp_path_factory):
+    """The endpoint of one of Beam's Python job servers, which all tests share."""
+    from support import other_runners  # After the guards.
+
+    with other_runners.python_job_server(tmp_path_factory.mktemp("python-jobs")) as endpoint:
+        yield endpoint
+
+
 @pytest.fixture
 def options(server):
     """Makes Beam's options for the shared server: options("--parallelism=1", streaming=True).
