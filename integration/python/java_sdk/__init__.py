@@ -1,0 +1,1 @@
+"""Beam's stock Java SDK on Joist."""
