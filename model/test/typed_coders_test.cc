@@ -9,6 +9,7 @@
 #include "beam/schema.pb.h"
 #include "installed_beam.h"
 #include "joist/model/coder.h"
+#include "joist/model/encoded.h"
 #include "joist/model/protobuf_coder.h"
 #include "joist/model/protos.h"
 #include "joist/model/row_coder.h"
@@ -84,13 +85,6 @@ struct Unsigned {
 static_assert(Codec<Order>::kDeterministic);
 static_assert(!Codec<std::pair<int, std::unordered_map<int, int>>>::kDeterministic);
 static_assert(!Codec<pipeline_pb::Field>::kDeterministic);
-
-template <typename T>
-std::string Encoded(const T& value) {
-  ByteWriter out;
-  joist::Encode(value, out);
-  return out.Release();
-}
 
 template <typename T>
 bool IsMalformed(std::string_view bytes) {

@@ -32,12 +32,6 @@ std::string EncodeBytes(std::string_view bytes) {
   return out.Release();
 }
 
-std::string EncodeWindow(const IntervalWindow& window) {
-  ByteWriter out;
-  PutIntervalWindow(out, window);
-  return out.Release();
-}
-
 std::string EncodeValues(const std::vector<Value>& values) {
   ByteWriter out;
   for (const Value& value : values) {

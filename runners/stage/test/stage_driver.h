@@ -17,6 +17,7 @@
 #include "catch.h"
 #include "joist/model/bytes.h"
 #include "joist/model/window.h"
+#include "joist/model/window_bytes.h"
 #include "joist/stage/kernel.h"
 
 namespace joist::internal::kernel_test {
@@ -51,7 +52,6 @@ ValueCoders GlobalCoders();
 ValueCoders IntervalCoders();
 
 std::string EncodeBytes(std::string_view bytes);
-std::string EncodeWindow(const IntervalWindow& window);
 std::string EncodeValues(const std::vector<Value>& values);
 
 // Reads what precedes the element.

@@ -27,17 +27,11 @@
 #include "joist/harness/iterable.h"
 #include "joist/harness/keyed_state.h"
 #include "joist/harness/watermark.h"
+#include "joist/model/encoded.h"
 #include "joist/transforms/combine.h"
 
 namespace joist {
 namespace internal {
-
-template <typename T>
-std::string Encoded(const T& value) {
-  ByteWriter out;
-  joist::Encode(value, out);
-  return out.Release();
-}
 
 template <typename T>
 std::vector<T> DecodeAll(std::string_view bytes) {

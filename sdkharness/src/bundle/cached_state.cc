@@ -9,6 +9,7 @@
 #include "joist/harness/dofn_parameters.h"
 #include "joist/model/format.h"
 #include "joist/model/urns.h"
+#include "joist/model/window_bytes.h"
 #include "joist/model/wire.h"
 
 namespace joist::internal {

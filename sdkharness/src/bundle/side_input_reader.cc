@@ -5,6 +5,7 @@
 #include "joist/harness/registry.h"
 #include "joist/harness/window_operators.h"
 #include "joist/model/urns.h"
+#include "joist/model/window_bytes.h"
 
 namespace joist::internal {
 namespace {

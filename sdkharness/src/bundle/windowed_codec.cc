@@ -14,12 +14,6 @@ bool IsGlobal(const CoderSpec& window) {
       "C++ functions run in global and interval windows, not in those of coder '{}'", window.urn));
 }
 
-std::string EncodeWindow(const IntervalWindow& window) {
-  ByteWriter out;
-  PutIntervalWindow(out, window);
-  return out.Release();
-}
-
 WindowedDecoder::WindowedDecoder(const ValueCoders& wire, const CoderSpec& native)
     : is_global_(IsGlobal(wire.window)), transcoder_(wire.element, native) {}
 

@@ -14,8 +14,6 @@ namespace joist::internal {
 // Throws for a coder of windows that are neither global nor intervals.
 bool IsGlobal(const CoderSpec& window);
 
-std::string EncodeWindow(const IntervalWindow& window);
-
 class WindowedDecoder {
  public:
   WindowedDecoder(const ValueCoders& wire, const CoderSpec& native);

@@ -1,18 +1,15 @@
 #include "grouping/sdk_merging.h"
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "bundle/merge_question.h"
 #include "bundle/sdk_questions.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
-#include "joist/model/wire.h"
 
 namespace joist::internal {
 namespace {
@@ -21,9 +18,7 @@ constexpr size_t kCallBytes = size_t{128} << 10;
 
 struct KeyWindows {
   int64_t segments = 0;
-
-  // Each window of the key, and the one that it is merged into, if any.
-  std::map<std::string, std::optional<std::string>, std::less<>> merges;
+  MergeQuestion question;
 };
 
 // Reads the segments of one key, from `segment` on, and leaves that at the next key's first.
@@ -32,26 +27,9 @@ KeyWindows ReadKey(SegmentCursor& cursor, const Segment*& segment) {
   const std::string key(segment->key);
   for (; segment != nullptr && segment->key == key; segment = cursor.Next()) {
     ++windows.segments;
-    windows.merges.emplace_hint(windows.merges.end(), segment->subkey, std::nullopt);
+    windows.question.Add(segment->subkey);
   }
   return windows;
-}
-
-void WriteQuestion(const KeyWindows& windows, ByteWriter& out) {
-  out.PutBigEndian(static_cast<uint32_t>(windows.merges.size()));
-  for (const auto& [window, merge] : windows.merges) out.PutRaw(window);
-}
-
-void ReadAnswer(ByteReader& in, const WindowLayout& layout, KeyWindows& windows) {
-  ReadIterable(in, [&] { layout.Read(in); });
-  ReadIterable(in, [&] {
-    const std::string_view merged = layout.Read(in).bytes;
-    ReadIterable(in, [&] {
-      const auto consumed = windows.merges.find(layout.Read(in).bytes);
-      if (consumed == windows.merges.end() || consumed->second) return in.Fail();
-      consumed->second = merged;
-    });
-  });
 }
 
 absl::Status CopyKey(SegmentCursor& cursor, const KeyWindows& windows, Sorter& merged) {
@@ -59,7 +37,7 @@ absl::Status CopyKey(SegmentCursor& cursor, const KeyWindows& windows, Sorter& m
     const Segment* const next = cursor.Next();
     if (next == nullptr) return cursor.status();
     Segment segment = *next;
-    if (const auto& merge = windows.merges.find(segment.subkey)->second) segment.subkey = *merge;
+    segment.subkey = windows.question.MergedInto(segment.subkey);
     JOIST_RETURN_IF_ERROR(merged.Add(segment));
   }
   return absl::OkStatus();
@@ -78,11 +56,11 @@ absl::Status MergeWindowsBySdk(const Stage& stage, const WindowLayout& layout, S
     SdkQuestions questions;
     while (segment != nullptr && questions.bytes() < kCallBytes) {
       keys.push_back(ReadKey(*scout, segment));
-      WriteQuestion(keys.back(), questions.Next());
+      keys.back().question.Write(questions.Next());
     }
     JOIST_RETURN_IF_ERROR(std::move(questions).Ask(
         sdk, *stage.merge_windows, what,
-        [&](size_t key, ByteReader& in) { ReadAnswer(in, layout, keys[key]); }));
+        [&](size_t key, ByteReader& in) { keys[key].question.ReadAnswer(in, layout); }));
     for (const KeyWindows& key : keys) JOIST_RETURN_IF_ERROR(CopyKey(*follower, key, merged));
   }
   return scout->status();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "joist/model/window_bytes.h"
 #include "keyed/store_key.h"
 #include "keyed/window_merging.h"
 
@@ -73,7 +74,7 @@ NetValues::Range NetValues::RangeOf(const KeyedWindow& window) const {
   const auto ending_at = [&](Timestamp end) {
     return StoreKey(Table::kCounts).Bytes(key_).Time(end).Build();
   };
-  const IntervalWindow session = DecodeInterval(window.window);
+  const IntervalWindow session = DecodeWindow(window.window);
   return {PrefixEnd(ending_at(session.start)), PrefixEnd(ending_at(session.end))};
 }
 

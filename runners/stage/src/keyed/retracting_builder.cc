@@ -8,6 +8,7 @@
 
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
+#include "joist/model/window_bytes.h"
 #include "keyed/panes.h"
 
 namespace joist::internal {
@@ -93,7 +94,7 @@ absl::Status RetractingBuilder::Prepare(const std::vector<KeyInput>& keys) const
     }
     if (!merges_) return true;
     if (!format_.window().is_interval()) return false;
-    const IntervalWindow window = DecodeInterval(arrival.window);
+    const IntervalWindow window = DecodeWindow(arrival.window);
     return window.start < window.end;
   };
   for (const KeyInput& input : keys) {
@@ -145,7 +146,7 @@ void RetractingBuilder::UpdateSessions(const KeyInput& input, const std::vector<
 
   std::vector<std::vector<Window*>> parts(sessions.size());
   for (Window& window : old) {
-    const IntervalWindow span = DecodeInterval(window.window);
+    const IntervalWindow span = DecodeWindow(window.window);
     bool is_covered = false;
     ForEachOverlap(sessions, span, [&](size_t i) {
       parts[i].push_back(&window);
@@ -157,11 +158,11 @@ void RetractingBuilder::UpdateSessions(const KeyInput& input, const std::vector<
   // Each session overlaps a change, so none of these stays zero.
   std::vector<int64_t> counts(sessions.size());
   for (const Change& change : changes) {
-    ForEachOverlap(sessions, DecodeInterval(change.window.window),
+    ForEachOverlap(sessions, DecodeWindow(change.window.window),
                    [&](size_t i) { counts[i] += change.count; });
   }
   for (size_t i = 0; i < sessions.size(); ++i) {
-    const KeyedWindow scope = ScopeOf(input.key, EncodeInterval(sessions[i]));
+    const KeyedWindow scope = ScopeOf(input.key, EncodeWindow(sessions[i]));
     Window session = Succeed(Fresh(*input.state, scope), parts[i]);
     Receive(session, counts[i]);
   }
@@ -172,14 +173,14 @@ std::vector<RetractingBuilder::Window> RetractingBuilder::TakeSessions(
     const KeyInput& input, const std::vector<Change>& changes) const {
   std::set<IntervalWindow> spans;
   for (const Change& change : changes) {
-    const IntervalWindow reach = DecodeInterval(change.window.window);
+    const IntervalWindow reach = DecodeWindow(change.window.window);
     for (const IntervalWindow& span : FindOpenSessions(*input.state, input.key, reach)) {
       spans.insert(span);
     }
   }
   std::vector<Window> sessions;
   for (const IntervalWindow& span : spans) {
-    std::optional<Window> session = Load(*input.state, ScopeOf(input.key, EncodeInterval(span)));
+    std::optional<Window> session = Load(*input.state, ScopeOf(input.key, EncodeWindow(span)));
     if (!session) continue;
     EraseWindow(*input.state, session->Address(), session->record);
     session->record.schedule = {};
@@ -195,12 +196,12 @@ std::vector<IntervalWindow> RetractingBuilder::RedrawSessions(
   NetValues values = ValuesOf(*input.state, input.key);
   std::vector<IntervalWindow> old_spans;
   old_spans.reserve(old.size());
-  for (const Window& session : old) old_spans.push_back(DecodeInterval(session.window));
+  for (const Window& session : old) old_spans.push_back(DecodeWindow(session.window));
 
   std::vector<IntervalWindow> spans;
   std::vector<bool> may_split(old.size());
   for (const Change& change : changes) {
-    const IntervalWindow span = DecodeInterval(change.window.window);
+    const IntervalWindow span = DecodeWindow(change.window.window);
     if (values.HasAny(change.window)) {
       spans.push_back(span);
     } else {
@@ -213,7 +214,7 @@ std::vector<IntervalWindow> RetractingBuilder::RedrawSessions(
       continue;
     }
     for (const NetValues::Entry& entry : values.Read(old[i])) {
-      spans.push_back(DecodeInterval(entry.window));
+      spans.push_back(DecodeWindow(entry.window));
     }
   }
   return JoinOverlapping(std::move(spans));

@@ -1,16 +1,16 @@
 #include "keyed/window_merging.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <functional>
+#include <cstddef>
 #include <map>
-#include <optional>
 #include <utility>
 
+#include "bundle/merge_question.h"
+#include "bundle/sdk_questions.h"
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
 #include "joist/model/status.h"
-#include "joist/model/wire.h"
+#include "joist/model/window_bytes.h"
 #include "keyed/store_key.h"
 #include "keyed/window_record.h"
 
@@ -39,7 +39,7 @@ std::vector<Span> SortedSpans(const KeyInput& input) {
   std::vector<Span> spans;
   IntervalWindow reach = {.start = Timestamp::Max(), .end = Timestamp::Min()};
   for (const Arrival& arrival : input.arrivals) {
-    const IntervalWindow window = DecodeInterval(arrival.window);
+    const IntervalWindow window = DecodeWindow(arrival.window);
     reach = {std::min(reach.start, window.start), std::max(reach.end, window.end)};
     spans.push_back({window, &arrival});
   }
@@ -59,58 +59,40 @@ void MergeOverlapping(KeyInput& input) {
     for (++next; next != spans.end() && merged.Overlaps(next->window); ++next) {
       merged.end = std::max(merged.end, next->window.end);
     }
-    WindowUpdate update = {.window = EncodeInterval(merged)};
+    WindowUpdate update = {.window = EncodeWindow(merged)};
     for (auto span = first; span != next; ++span) {
       if (span->arrival != nullptr) {
         update.arrivals.push_back(*span->arrival);
       } else if (span->window != merged) {
-        update.absorbed.push_back(EncodeInterval(span->window));
+        update.absorbed.push_back(EncodeWindow(span->window));
       }
     }
     if (!update.arrivals.empty()) input.updates.push_back(std::move(update));
   }
 }
 
-// One key's question to the SDK, and its answer.
-class MergeQuestion {
+// The windows of one key that the SDK may merge.
+class MergeCandidates {
  public:
-  explicit MergeQuestion(const KeyInput& input) {
-    for (const Arrival& arrival : input.arrivals) windows_.try_emplace(std::string(arrival.window));
+  explicit MergeCandidates(const KeyInput& input) {
+    for (const Arrival& arrival : input.arrivals) question_.Add(arrival.window);
     VisitOpenWindows(*input.state, input.key, {}, [&](std::string_view window) {
-      windows_[std::string(window)].is_stored = true;
+      question_.Add(stored_.emplace_back(window));
       return true;
     });
   }
 
-  void Write(ByteWriter& out) const {
-    out.PutBigEndian(static_cast<uint32_t>(windows_.size()));
-    for (const auto& [window, fate] : windows_) out.PutRaw(window);
-  }
+  MergeQuestion& question() { return question_; }
 
-  // Fails `in` if the answer is the second one, or consumes a window that was not on offer.
-  void ReadAnswer(ByteReader& in, const WindowLayout& layout) {
-    if (std::exchange(is_answered_, true)) in.Fail();
-    ReadIterable(in, [&] { layout.Read(in); });
-    ReadIterable(in, [&] {
-      const std::string_view merged = layout.Read(in).bytes;
-      ReadIterable(in, [&] {
-        const auto consumed = windows_.find(layout.Read(in).bytes);
-        if (consumed == windows_.end() || consumed->second.merged_into) return in.Fail();
-        consumed->second.merged_into = merged;
-      });
-    });
-  }
-
-  void Apply(KeyInput& input) const {
+  // Requires the question's answer.
+  void AddUpdatesTo(KeyInput& input) const {
     std::map<std::string_view, WindowUpdate> updates;
-    for (const auto& [window, fate] : windows_) {
-      if (fate.is_stored && fate.merged_into && *fate.merged_into != window) {
-        updates[*fate.merged_into].absorbed.push_back(window);
-      }
+    for (const std::string& window : stored_) {
+      const std::string& merged = question_.MergedInto(window);
+      if (merged != window) updates[merged].absorbed.push_back(window);
     }
     for (const Arrival& arrival : input.arrivals) {
-      const Fate& fate = windows_.find(arrival.window)->second;
-      updates[fate.merged_into.value_or(arrival.window)].arrivals.push_back(arrival);
+      updates[question_.MergedInto(arrival.window)].arrivals.push_back(arrival);
     }
     for (auto& [window, update] : updates) {
       update.window = window;
@@ -118,72 +100,25 @@ class MergeQuestion {
     }
   }
 
-  bool is_answered() const { return is_answered_; }
-
  private:
-  struct Fate {
-    bool is_stored = false;
-    std::optional<std::string_view> merged_into;  // Points into the answer.
-  };
-
-  std::map<std::string, Fate, std::less<>> windows_;
-  bool is_answered_ = false;
+  MergeQuestion question_;
+  std::vector<std::string> stored_;
 };
-
-// Reads what precedes an answer: a header in the global window, and the question's index.
-uint64_t ReadNonce(ByteReader& in) {
-  GetTimestamp(in);
-  int windows = 0;
-  ReadIterable(in, [&] {
-    if (++windows > 1) in.Fail();
-  });
-  GetPane(in);
-  ByteReader nonce(in.GetBytes());
-  const auto index = nonce.GetBigEndian<uint64_t>();
-  if (!nonce.ok()) in.Fail();
-  return index;
-}
 
 absl::Status MergeBySdk(const KeyedContext& context, const SdkProgram& program,
                         const WindowLayout& layout, std::vector<KeyInput>& keys) {
-  std::vector<MergeQuestion> questions;
-  ByteWriter request;
-  for (const KeyInput& input : keys) {
-    PutWindowedHeader(request, Timestamp::Min(), {}, {});
-    request.PutBytes(StoreKey().Number(questions.size()).Build());
-    questions.emplace_back(input).Write(request);
-  }
-  JOIST_ASSIGN_OR_RETURN(const std::string reply, context.sdk.Call(program, request.Release()));
-
-  ByteReader in(reply);
-  while (!in.done()) {
-    const uint64_t index = ReadNonce(in);
-    if (index >= questions.size()) in.Fail();
-    if (in.ok()) questions[index].ReadAnswer(in, layout);
-  }
-  if (!in.ok() ||
-      !std::all_of(questions.begin(), questions.end(), std::mem_fn(&MergeQuestion::is_answered))) {
-    return absl::InvalidArgumentError(
-        Format("The window function of '{}' gave a malformed merge. It must merge only the windows "
-               "that it is given, each at most once, and its window coder must be deterministic.",
-               context.stage.name));
-  }
-  for (size_t i = 0; i < keys.size(); ++i) questions[i].Apply(keys[i]);
+  std::vector<MergeCandidates> windows;
+  SdkQuestions questions;
+  for (const KeyInput& input : keys) windows.emplace_back(input).question().Write(questions.Next());
+  const std::string what = Format("The window function of '{}'", context.stage.name);
+  JOIST_RETURN_IF_ERROR(std::move(questions).Ask(
+      context.sdk, program, what,
+      [&](size_t key, ByteReader& in) { windows[key].question().ReadAnswer(in, layout); }));
+  for (size_t key = 0; key < keys.size(); ++key) windows[key].AddUpdatesTo(keys[key]);
   return absl::OkStatus();
 }
 
 }  // namespace
-
-IntervalWindow DecodeInterval(std::string_view bytes) {
-  ByteReader in(bytes);
-  return GetIntervalWindow(in);
-}
-
-std::string EncodeInterval(const IntervalWindow& window) {
-  ByteWriter out;
-  PutIntervalWindow(out, window);
-  return out.Release();
-}
 
 std::vector<IntervalWindow> FindOpenSessions(KeyGroupState& state, std::string_view key,
                                              const IntervalWindow& reach) {
@@ -191,7 +126,7 @@ std::vector<IntervalWindow> FindOpenSessions(KeyGroupState& state, std::string_v
   // An encoded interval starts with its end, and open sessions do not overlap each other.
   const std::string first = StoreKey().Time(reach.start + Duration(1)).Build();
   VisitOpenWindows(state, key, first, [&](std::string_view bytes) {
-    const IntervalWindow window = DecodeInterval(bytes);
+    const IntervalWindow window = DecodeWindow(bytes);
     if (window.start >= reach.end) return false;
     sessions.push_back(window);
     return true;

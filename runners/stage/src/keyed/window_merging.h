@@ -36,9 +36,6 @@ struct KeyInput {
   std::vector<WindowUpdate> updates;
 };
 
-IntervalWindow DecodeInterval(std::string_view bytes);
-std::string EncodeInterval(const IntervalWindow& window);
-
 // The stored sessions of `key` that are not closed and overlap `reach`, in order.
 std::vector<IntervalWindow> FindOpenSessions(KeyGroupState& state, std::string_view key,
                                              const IntervalWindow& reach);

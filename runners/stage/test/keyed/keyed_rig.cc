@@ -22,12 +22,6 @@ std::string EncodeKey(std::string_view key) {
   return out.Release();
 }
 
-std::string EncodeWindow(const IntervalWindow& window) {
-  ByteWriter out;
-  PutIntervalWindow(out, window);
-  return out.Release();
-}
-
 Stage KeyedStage(Stage::Kind kind, Windowing windowing) {
   Stage stage = {.kind = kind, .name = "Tally", .windowing = std::move(windowing)};
   stage.input.element = {.urn = urn::kKvCoder,

@@ -12,6 +12,7 @@
 #include "catch.h"
 #include "joist/model/bytes.h"
 #include "joist/model/window.h"
+#include "joist/model/window_bytes.h"
 #include "keyed/keyed_step.h"
 
 namespace joist::internal::keyed_test {
@@ -36,7 +37,6 @@ struct Element {
 };
 
 std::string EncodeKey(std::string_view key);
-std::string EncodeWindow(const IntervalWindow& window);
 
 // A stage over interval windows.
 Stage KeyedStage(Stage::Kind kind, Windowing windowing = {});

@@ -12,6 +12,7 @@
 
 #include "joist/harness/iterable.h"
 #include "joist/model/coder.h"
+#include "joist/model/encoded.h"
 
 namespace joist::internal {
 
@@ -36,9 +37,7 @@ std::vector<std::string> ShowEach(const Items& items) {
 
 template <typename T>
 std::string ShowEncoded(const T& value) {
-  ByteWriter out;
-  joist::Encode(value, out);
-  return ShortTypeName(typeid(T)) + ShowText(out.view());
+  return ShortTypeName(typeid(T)) + ShowText(Encoded(value));
 }
 
 // Two values have the same text if they are equal. Groups and hashed containers are sorted for

@@ -1,6 +1,6 @@
 // Joins of two tables by key: `left | InnerJoin(right)`. Each gives a table whose values are
 // pairs, one for each way to match a left value with a right one. In an outer join, a value that
-// has no match is paired with std::nullopt.
+// has no match is paired with std::nullopt. Both are PTables, or both RetractingTables.
 #pragma once
 
 #include <cstddef>
@@ -81,8 +81,14 @@ struct MatchValues {
   }
 };
 
+// Each kind of table specializes this.
+template <JoinKind kKind, typename Table>
+class JoinTransform {
+  static_assert(kAlwaysFalse<Table>, "A join takes a table of key-value pairs. Apply WithKeys.");
+};
+
 template <JoinKind kKind, typename K, typename R>
-class JoinTransform : public BuiltIn {
+class JoinTransform<kKind, PTable<K, R>> : public BuiltIn {
  public:
   JoinTransform(std::string name, PTable<K, R> right)
       : BuiltIn(std::move(name)), right_(std::move(right)) {}
@@ -99,30 +105,30 @@ class JoinTransform : public BuiltIn {
 }  // namespace internal
 
 // Gives a PTable<K, std::pair<L, R>>.
-template <typename K, typename R>
-auto InnerJoin(const PTable<K, R>& right) {
-  return internal::JoinTransform<internal::JoinKind{}, K, R>("InnerJoin", right);
+template <typename Table>
+auto InnerJoin(const Table& right) {
+  return internal::JoinTransform<internal::JoinKind{}, Table>("InnerJoin", right);
 }
 
 // Gives a PTable<K, std::pair<L, std::optional<R>>>.
-template <typename K, typename R>
-auto LeftOuterJoin(const PTable<K, R>& right) {
+template <typename Table>
+auto LeftOuterJoin(const Table& right) {
   constexpr internal::JoinKind kKind{.keeps_left = true};
-  return internal::JoinTransform<kKind, K, R>("LeftOuterJoin", right);
+  return internal::JoinTransform<kKind, Table>("LeftOuterJoin", right);
 }
 
 // Gives a PTable<K, std::pair<std::optional<L>, R>>.
-template <typename K, typename R>
-auto RightOuterJoin(const PTable<K, R>& right) {
+template <typename Table>
+auto RightOuterJoin(const Table& right) {
   constexpr internal::JoinKind kKind{.keeps_right = true};
-  return internal::JoinTransform<kKind, K, R>("RightOuterJoin", right);
+  return internal::JoinTransform<kKind, Table>("RightOuterJoin", right);
 }
 
 // Gives a PTable<K, std::pair<std::optional<L>, std::optional<R>>>.
-template <typename K, typename R>
-auto FullOuterJoin(const PTable<K, R>& right) {
+template <typename Table>
+auto FullOuterJoin(const Table& right) {
   constexpr internal::JoinKind kKind{.keeps_left = true, .keeps_right = true};
-  return internal::JoinTransform<kKind, K, R>("FullOuterJoin", right);
+  return internal::JoinTransform<kKind, Table>("FullOuterJoin", right);
 }
 
 }  // namespace joist

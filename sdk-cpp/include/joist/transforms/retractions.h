@@ -291,10 +291,11 @@ class Retracting<Distinct> : public FormOf<Distinct> {
   }
 };
 
+// A match retracts the row that had std::nullopt for it.
 template <JoinKind kKind, typename K, typename R>
-class RetractingJoin : public BuiltIn {
+class JoinTransform<kKind, RetractingTable<K, R>> : public BuiltIn {
  public:
-  RetractingJoin(std::string name, RetractingTable<K, R> right)
+  JoinTransform(std::string name, RetractingTable<K, R> right)
       : BuiltIn(std::move(name)), right_(std::move(right)) {}
 
   template <typename L>
@@ -309,29 +310,4 @@ class RetractingJoin : public BuiltIn {
 };
 
 }  // namespace internal
-
-// As in join.h, where both tables retract. A match retracts the row that had std::nullopt for it.
-template <typename K, typename R>
-auto InnerJoin(const RetractingTable<K, R>& right) {
-  return internal::RetractingJoin<internal::JoinKind{}, K, R>("InnerJoin", right);
-}
-
-template <typename K, typename R>
-auto LeftOuterJoin(const RetractingTable<K, R>& right) {
-  constexpr internal::JoinKind kKind{.keeps_left = true};
-  return internal::RetractingJoin<kKind, K, R>("LeftOuterJoin", right);
-}
-
-template <typename K, typename R>
-auto RightOuterJoin(const RetractingTable<K, R>& right) {
-  constexpr internal::JoinKind kKind{.keeps_right = true};
-  return internal::RetractingJoin<kKind, K, R>("RightOuterJoin", right);
-}
-
-template <typename K, typename R>
-auto FullOuterJoin(const RetractingTable<K, R>& right) {
-  constexpr internal::JoinKind kKind{.keeps_left = true, .keeps_right = true};
-  return internal::RetractingJoin<kKind, K, R>("FullOuterJoin", right);
-}
-
 }  // namespace joist
