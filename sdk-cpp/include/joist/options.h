@@ -29,6 +29,12 @@ struct PipelineOptions {
   std::optional<bool> rebalance;
   std::optional<int64_t> direct_seed;
 
+  // With no job_endpoint: where the job keeps its progress, so that running the program again
+  // resumes it.
+  std::string state_dir;
+  std::string productions;  // strong or weak.
+  bool update = false;      // Take the place, and the state, of the job called job_name.
+
   std::string dump_pipeline;  // A file to write the pipeline to, in place of running it.
   bool detach = false;        // Run() returns once the job is accepted.
   bool verbose = false;       // Print the job's ordinary messages, not only its warnings.

@@ -46,11 +46,16 @@ struct [[nodiscard]] PipelineResult {
     kDone,
     kFailed,
     kCancelled,
-    kDetached,  // The job was accepted, and runs on.
-    kDumped,    // The pipeline was written to a file.
+    kDrained,    // The job stopped reading, and finished what it had read.
+    kUpdated,    // Another job has taken its place and its state.
+    kSuspended,  // The program was interrupted. Running it again resumes the job.
+    kDetached,   // The job was accepted, and runs on.
+    kDumped,     // The pipeline was written to a file.
   };
 
-  bool ok() const { return state != State::kFailed && state != State::kCancelled; }
+  bool ok() const {
+    return state != State::kFailed && state != State::kCancelled && state != State::kSuspended;
+  }
 
   // Prints the error, or the id of a detached job, and returns an exit code for main.
   int Report() const;
@@ -67,7 +72,7 @@ class Pipeline : public PBegin {
   explicit Pipeline(PipelineOptions options = {});
 
   // Submits the pipeline and waits for its end. Meanwhile SIGINT, SIGTERM and SIGHUP cancel the
-  // job.
+  // job or, with a state_dir, suspend it.
   PipelineResult Run() const;
 
   const PipelineOptions& options() const { return options_; }

@@ -67,6 +67,11 @@ class LocalFile final : public InputFile, public OutputFile {
     if (close(std::exchange(descriptor_, -1)) != 0) ThrowIf(LastError(), "write", path_);
   }
 
+  // Some file systems have no such thing, and say so with EINVAL.
+  void Sync() const {
+    if (fsync(descriptor_) != 0 && errno != EINVAL) ThrowIf(LastError(), "write", path_);
+  }
+
  private:
   size_t Transferred(ssize_t count, const char* action) const {
     if (count >= 0) return static_cast<size_t>(count);
@@ -197,6 +202,15 @@ class LocalFileSystem final : public FileSystem {
     std::error_code error;
     fs::remove_all(WithoutScheme(path), error);
     ThrowIf(error, "remove", path);
+  }
+
+  // Also the directories above it which Create() may have made.
+  void Sync(const std::string& path) override {
+    fs::path each = Resolve(path);
+    do {
+      LocalFile(each, O_RDONLY).Sync();
+      each = each.parent_path();
+    } while (each.has_relative_path() && access(each.c_str(), R_OK | W_OK) == 0);
   }
 };
 

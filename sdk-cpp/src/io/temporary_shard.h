@@ -13,6 +13,7 @@
 namespace joist::internal {
 
 std::string RandomName();
+std::string DirectoryOf(const std::string& path);
 
 // A text file under a name that no other attempt uses.
 class TemporaryShard {
@@ -25,7 +26,7 @@ class TemporaryShard {
     if (buffer_.size() >= kBufferBytes) WriteBuffer();
   }
 
-  // Returns the path of the complete file.
+  // Returns the path of the complete file, which then survives a loss of power.
   std::string Close();
 
  private:

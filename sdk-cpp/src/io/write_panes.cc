@@ -77,6 +77,7 @@ struct WritePane {
 struct PublishPane {
   std::string operator()(const WrittenPane& pane) const {
     MoveIntoPlace(pane.path, pane.target);
+    FileSystemFor(pane.target).Sync(DirectoryOf(pane.target));
     return pane.target;
   }
 };

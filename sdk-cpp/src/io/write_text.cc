@@ -23,10 +23,6 @@ namespace {
 
 constexpr int kMaxShards = 99'999;
 
-std::string DirectoryOf(const std::string& path) {
-  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
-}
-
 std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 struct WriteBundle {
@@ -94,6 +90,7 @@ struct Publish {
       const std::optional<size_t> total = ShardTotal(FileNameOf(path));
       if (total && *total != paths.size()) files.Remove(path);
     }
+    files.Sync(DirectoryOf(prefix));  // Before the directory goes, lest it take the files along.
     files.Remove(directory);
     for (const std::string& target : targets) names(target);
   }

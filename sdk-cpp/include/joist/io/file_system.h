@@ -61,6 +61,10 @@ class FileSystem {
 
   // Removes a file, or a directory with all that it holds, if it exists.
   virtual void Remove(const std::string& path) = 0;
+
+  // Makes a closed file, or the names in a directory, survive a loss of power. A store whose writes
+  // are durable as they return needs nothing here.
+  virtual void Sync(const std::string& /*path*/) {}
 };
 
 // Serves the paths that start with "SCHEME://". Call it before Init(), so that workers do too.
