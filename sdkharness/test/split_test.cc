@@ -33,6 +33,17 @@ struct VisitPositions {
   }
 };
 
+struct VisitForEver : VisitPositions {
+  static constexpr bool kIsUnbounded = true;
+};
+
+struct VisitThreeMore : VisitForEver {
+  static std::optional<OffsetRange> Truncate(int64_t element, const OffsetRange& range) {
+    if (element % 2 == 1) return std::nullopt;
+    return OffsetRange{range.begin, range.begin + 3};
+  }
+};
+
 using Plain = ParDoFunction<ParDoOperator,
                             DoFnSpec<Shape::kProcess, Sized<int64_t, OffsetRange>, VisitElement>>;
 using Splittable = SplittableFunction<DoFnSpec<Shape::kProcess, int64_t, VisitPositions>>;
@@ -68,9 +79,26 @@ std::shared_ptr<BundleSpec> StageOf(bool is_splittable) {
   return spec;
 }
 
+template <typename Fn>
+std::shared_ptr<BundleSpec> SplittableStage(bool truncates) {
+  const std::string function =
+      Registered<SplittableFunction<DoFnSpec<Shape::kProcess, int64_t, Fn>>>::Payload({});
+  std::shared_ptr<BundleSpec> spec = StageOf(/*is_splittable=*/true);
+  spec->steps.back().function = function;
+  if (!truncates) return spec;
+  spec->steps.back().inputs = {"truncated"};
+  spec->steps.push_back({.id = "truncate",
+                         .inputs = {"work"},
+                         .outputs = {{0, "truncated"}},
+                         .phase = Phase::kTruncateSized,
+                         .function = function});
+  return spec;
+}
+
 // Delivers seven elements at a time.
 class InputOnly final : public BundleChannel {
  public:
+  explicit InputOnly(std::string encoded) : chunks_{std::move(encoded)} {}
   explicit InputOnly(const std::vector<Work>& input) {
     for (size_t i = 0; i < input.size(); ++i) {
       if (i % 7 == 0) chunks_.emplace_back();
@@ -126,12 +154,15 @@ std::vector<Work> ApplySplit(const BundleSplit& split, std::vector<Work>& input)
 TEST_CASE("after random splits, primaries and residuals cover all work once") {
   const bool is_splittable = GENERATE(false, true);
   const std::vector<Work> whole = is_splittable ? WorkOf(6, 10) : WorkOf(60, 1);
-  BundleProcessor processor(StageOf(is_splittable), /*checks_coders=*/false);
+  const bool truncates = is_splittable && GENERATE(false, true);
+  BundleProcessor processor(
+      truncates ? SplittableStage<VisitPositions>(true) : StageOf(is_splittable),
+      /*checks_coders=*/false);
   int splits = 0;
   int splits_inside = 0;
 
   for (int seed = 0; seed < 100; ++seed) {
-    CAPTURE(is_splittable, seed);
+    CAPTURE(is_splittable, truncates, seed);
     std::mt19937 random(seed);
     std::vector<Visit> all;
     for (std::deque<std::vector<Work>> bundles{whole}; !bundles.empty(); bundles.pop_front()) {
@@ -178,6 +209,47 @@ TEST_CASE("a split falls where it is asked for, or on the nearest allowed point"
   processor.Run(channel);
   split(0, {});  // The bundle is over.
   CHECK(stops == std::vector<int64_t>{50, 30, -1, -1, -1});
+}
+
+template <typename Fn, typename Input>
+std::vector<Visit> VisitsWhileDraining(const Input& input) {
+  std::vector<Visit> visits;
+  on_visit = [&](Visit visit) { visits.push_back(visit); };
+  InputOnly channel(input);
+  BundleProcessor(SplittableStage<Fn>(/*truncates=*/true), /*checks_coders=*/false).Run(channel);
+  return visits;
+}
+
+// Runs positions 0 to 99 of element 0, and checkpoints at position 1.
+template <typename Fn>
+BundleSplit CheckpointEarly(bool truncates) {
+  BundleProcessor processor(SplittableStage<Fn>(truncates), /*checks_coders=*/false);
+  BundleSplit split;
+  on_visit = [&](Visit visit) {
+    if (visit.second == 1) split = processor.TrySplit({.estimated_elements = 1}).value();
+  };
+  InputOnly channel(WorkOf(1, 100));
+  processor.Run(channel);
+  return split;
+}
+
+TEST_CASE("a drain keeps bounded restrictions and drops unbounded ones, unless the DoFn chooses") {
+  const std::vector<Work> input = WorkOf(3, 10);
+  CHECK(VisitsWhileDraining<VisitPositions>(input) == VisitsOf(input));
+  CHECK(VisitsWhileDraining<VisitForEver>(input).empty());
+  CHECK(VisitsWhileDraining<VisitThreeMore>(input) == VisitsOf({{0, {0, 3}}, {2, {0, 3}}}));
+}
+
+TEST_CASE("a drain repeats the work before a checkpoint, and drops the work after it") {
+  const BundleSplit split = CheckpointEarly<VisitForEver>(/*truncates=*/false);
+  CHECK(VisitsWhileDraining<VisitForEver>(split.primaries.at(0)) == VisitsOf({{0, {0, 2}}}));
+  CHECK(VisitsWhileDraining<VisitForEver>(split.residuals.at(0).element).empty());
+}
+
+TEST_CASE("the rest of a truncated restriction is not truncated again") {
+  const BundleSplit split = CheckpointEarly<VisitThreeMore>(/*truncates=*/true);
+  CHECK(VisitsWhileDraining<VisitThreeMore>(split.residuals.at(0).element) ==
+        VisitsOf({{0, {2, 3}}}));
 }
 
 }  // namespace

@@ -60,10 +60,15 @@ struct [[nodiscard]] PipelineResult {
   // Prints the error, or the id of a detached job, and returns an exit code for main.
   int Report() const;
 
+  // For a detached job: stops its sources, and waits until it has finished what they had read. The
+  // result is that of the job, or is kFailed with the reason why the job cannot be drained.
+  PipelineResult Drain() const;
+
   State state = State::kFailed;
   std::string job_id;  // Empty if no job was started.
   std::string error;
   MetricResults metrics;
+  std::string job_endpoint;  // Of a detached job.
 };
 
 // Transforms are applied to it with `|`. Nothing runs before Run().
@@ -72,7 +77,7 @@ class Pipeline : public PBegin {
   explicit Pipeline(PipelineOptions options = {});
 
   // Submits the pipeline and waits for its end. Meanwhile SIGINT, SIGTERM and SIGHUP cancel the
-  // job or, with a state_dir, suspend it.
+  // job or, with a state_dir, suspend it. SIGUSR1 drains it.
   PipelineResult Run() const;
 
   const PipelineOptions& options() const { return options_; }

@@ -82,19 +82,30 @@ void BundleProcessor::CreateSource() {
   std::unique_ptr<Batch> batch = (*typed)->op().NewInputBatch();
   const CoderSpec native = batch->Spec();
 
-  SplittableElement* const splittable = (*typed)->op().splittable();
-  if (splittable != nullptr && readers.size() == 1) {
-    splittable_ = *typed;
-    root_encoder_.emplace(splittable_->spec().coders, native);
-  }
+  splittable_ = SoleSplittableReader(collection);
+  if (splittable_ != nullptr) root_encoder_.emplace(splittable_->spec().coders, native);
   const CoderSpec* const wire_value = GroupValueCoder(spec.coders.element);
   const CoderSpec* const native_value = GroupValueCoder(native);
   if (wire_value != nullptr && native_value != nullptr) {
     scope_.group_values = Transcoder(*wire_value, *native_value);
   }
-  source_ = std::make_unique<Source>(spec.coders, std::move(batch),
-                                     splittable_ != nullptr ? splittable : nullptr);
+  source_ =
+      std::make_unique<Source>(spec.coders, std::move(batch),
+                               splittable_ != nullptr ? splittable_->op().splittable() : nullptr);
   Connect(source_->outlet(), collection);
+}
+
+// Looks through a truncating step, which passes each restriction on at once, or not at all.
+Step* BundleProcessor::SoleSplittableReader(const std::string& collection) const {
+  const std::vector<Step*> readers = ReadersOf(collection);
+  if (readers.size() != 1) return nullptr;
+  Step* const reader = readers.front();
+  const StepSpec& spec = reader->spec();
+  if (spec.kind != StepSpec::Kind::kFunction) return nullptr;
+  if (spec.phase == Phase::kTruncateSized && spec.outputs.size() == 1) {
+    return SoleSplittableReader(spec.outputs.begin()->second);
+  }
+  return reader->op().splittable() != nullptr ? reader : nullptr;
 }
 
 // Looks through Flattens, which have no operator.

@@ -61,6 +61,7 @@ class BundleProcessor {
 
   void CreateSteps();
   void CreateSource();
+  Step* SoleSplittableReader(const std::string& collection) const;
   std::vector<Step*> ReadersOf(const std::string& collection) const;
   void Connect(Outlet& outlet, const std::string& collection);
   void StartBundle();

@@ -8,6 +8,7 @@
 #include "beam/fn_api.pb.h"
 #include "bundle/transcoder.h"
 #include "joist/harness/names.h"
+#include "joist/model/drain.h"
 #include "joist/model/format.h"
 #include "joist/model/proto_conversion.h"
 #include "joist/model/urns.h"
@@ -125,6 +126,7 @@ StepSpec ReadStep(const Descriptor& descriptor, const std::string& id,
       {urn::kParDo, Phase::kProcess},
       {urn::kPairWithRestriction, Phase::kPairWithRestriction},
       {urn::kSplitAndSize, Phase::kSplitAndSize},
+      {urn::kTruncateSized, Phase::kTruncateSized},
       {urn::kProcessSized, Phase::kProcessSized}};
   static const std::map<std::string_view, Phase> kCombinePhases{
       {urn::kPrecombine, Phase::kPrecombine},

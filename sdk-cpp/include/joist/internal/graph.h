@@ -69,6 +69,7 @@ struct TransformNode {
 
   std::string urn;       // Empty for a plain composite.
   std::string function;  // The payload of a DoFn, a combiner or a window function.
+  std::string payload;   // Of a transform that has a URN and no function.
   std::optional<CoderSpec> restriction_coder;
   std::optional<CoderSpec> accumulator_coder;
   bool requests_finalization = false;

@@ -99,7 +99,7 @@ class ParDoTransform : public BuiltIn {
     if constexpr (IsSplittable<Fn>) {
       static_assert(Spec::kShape == Shape::kProcess, "Apply a splittable DoFn with ParDo.");
       node.restriction_coder = Codec<Tracked<RestrictionOf<Fn, typename Spec::In>>>::Spec();
-      node.is_unbounded = requires { requires Fn::kIsUnbounded; };
+      node.is_unbounded = IsUnbounded<Fn>;
       node.function = Registered<SplittableFunction<Spec>>::Payload(fields);
     } else if constexpr (IsStateful<Fn>) {
       DescribeState<typename Spec::In>(graph, std::get<0>(fields));
@@ -165,6 +165,8 @@ internal::Bound<Fn, internal::Owned<Values>...> Bind(Fn /*lambda*/, Values&&... 
 // RestrictionTracker<R>& and may return a Continuation. It may also have
 // `std::vector<R> Split(const In&, const R&)`, to start in parallel. One that may never end
 // declares `static constexpr bool kIsUnbounded = true`, and `WatermarkPolicy Watermark() const`.
+// A drain drops the restrictions of such a DoFn, and finishes those of any other, unless it has
+// `std::optional<R> Truncate(const In&, const R&)` to say which finite part is still to be done.
 //
 // One with `static constexpr bool kRequiresStableInput = true` gets an element only once it is
 // durable, so that a retry sees the same element again, though perhaps in another bundle.

@@ -131,6 +131,7 @@ enum class Phase : uint8_t {
   kProcess,
   kPairWithRestriction,
   kSplitAndSize,
+  kTruncateSized,
   kProcessSized,
   kPrecombine,
   kConvertToAccumulators,

@@ -1,4 +1,4 @@
-// The three steps of a splittable DoFn.
+// The steps of a splittable DoFn.
 #pragma once
 
 #include <memory>
@@ -17,9 +17,21 @@ template <typename Fn, typename In>
 using RestrictionOf =
     std::decay_t<decltype(std::declval<Fn&>().InitialRestriction(std::declval<const In&>()))>;
 
+template <typename Fn>
+concept IsUnbounded = requires { requires Fn::kIsUnbounded; };
+
+// Travels with a restriction.
+struct RestrictionState {
+  WatermarkState estimate;
+
+  // A drain leaves it whole: it has been truncated, or is work that a checkpoint left behind.
+  // Dropping that would leave a gap before the work that followed it.
+  bool is_final = false;
+};
+
 // What the runner knows as the restriction.
 template <typename Restriction>
-using Tracked = std::pair<Restriction, WatermarkState>;
+using Tracked = std::pair<Restriction, RestrictionState>;
 
 template <typename In, typename Restriction>
 using Restricted = std::pair<In, Tracked<Restriction>>;
@@ -29,7 +41,7 @@ using Sized = std::pair<Restricted<In, Restriction>, double>;
 
 template <typename In, typename Restriction>
 Sized<In, Restriction> WithSize(const In& element, const Restriction& restriction,
-                                const WatermarkState& state) {
+                                const RestrictionState& state) {
   return {{element, {restriction, state}}, typename Restriction::Tracker(restriction).remaining()};
 }
 
@@ -38,7 +50,7 @@ struct PairWithRestriction {
   void Setup() { SetUpIfDeclared(fn); }
   void Process(const In& element, const ElementInfo& info,
                Emitter<Restricted<In, Restriction>>& emit) {
-    emit({element, {fn.InitialRestriction(element), {.watermark = info.timestamp}}});
+    emit({element, {fn.InitialRestriction(element), {.estimate = {.watermark = info.timestamp}}}});
   }
   void Teardown() { TearDownIfDeclared(fn); }
 
@@ -60,6 +72,32 @@ struct SplitAndSize {
     }
   }
   void Teardown() { TearDownIfDeclared(fn); }
+
+  Fn fn;
+};
+
+template <typename Fn, typename In, typename Restriction>
+struct TruncateSized {
+  static constexpr bool kAsksFunction = requires { &Fn::Truncate; };
+
+  void Setup() {
+    if constexpr (kAsksFunction) SetUpIfDeclared(fn);
+  }
+  void Process(const Sized<In, Restriction>& input, Emitter<Sized<In, Restriction>>& emit) {
+    const In& element = input.first.first;
+    const auto& [restriction, state] = input.first.second;
+    if (state.is_final) return emit(input);
+    if constexpr (kAsksFunction) {
+      if (const std::optional<Restriction> rest = fn.Truncate(element, restriction)) {
+        emit(WithSize(element, *rest, {state.estimate, /*is_final=*/true}));
+      }
+    } else if constexpr (!IsUnbounded<Fn>) {
+      emit(input);
+    }
+  }
+  void Teardown() {
+    if constexpr (kAsksFunction) TearDownIfDeclared(fn);
+  }
 
   Fn fn;
 };
@@ -98,7 +136,7 @@ class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElem
           info(info),
           initial_state(input.second.second),
           claims(input.second.first),
-          watermark(owner.Policy(), initial_state) {
+          watermark(owner.Policy(), initial_state.estimate) {
       owner.ForEachOutput([&](auto& output) { output.set_watermark(&watermark); });
       const std::lock_guard lock(owner.mutex_);
       owner.current_ = this;
@@ -111,10 +149,14 @@ class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElem
       owner.current_ = nullptr;
     }
 
+    RestrictionState StateNow() const {
+      return {watermark.StateAt(WallTime()), initial_state.is_final};
+    }
+
     SplittableOperator& owner;
     const In& element;
     const ElementInfo& info;
-    const WatermarkState& initial_state;
+    const RestrictionState& initial_state;
     RestrictionTracker<Restriction> claims;
     WatermarkEstimator watermark;
     bool has_returned = false;  // Guarded by claims.mutex_.
@@ -141,8 +183,7 @@ class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElem
     current.has_returned = true;
     if (resume_delay) {
       if (const auto rest = current.claims.tracker_.TrySplit(0)) {
-        context_.Defer(EncodeRoot(current, *rest, current.watermark.StateAt(WallTime())),
-                       *resume_delay);
+        context_.Defer(EncodeRoot(current, *rest, current.StateNow()), *resume_delay);
       }
     }
     current.claims.tracker_.CheckDone();
@@ -166,15 +207,17 @@ class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElem
     if (!residual) return std::nullopt;
     // A retry runs the primary from its start. No position of the residual has been claimed, so
     // the watermark so far holds for it.
-    return Halves{EncodeRoot(*current_, tracker.restriction(), current_->initial_state),
-                  EncodeRoot(*current_, *residual, current_->watermark.StateAt(WallTime()))};
+    RestrictionState primary_state = current_->initial_state;
+    primary_state.is_final |= fraction == 0;
+    return Halves{EncodeRoot(*current_, tracker.restriction(), primary_state),
+                  EncodeRoot(*current_, *residual, current_->StateNow())};
   }
 
   static EncodedRoot EncodeRoot(const Current& current, const Restriction& restriction,
-                                const WatermarkState& state) {
+                                const RestrictionState& state) {
     ByteWriter out;
     joist::Encode(WithSize(current.element, restriction, state), out);
-    return {out.Release(), current.info, state.watermark};
+    return {out.Release(), current.info, state.estimate.watermark};
   }
 
   OperatorContext& context_;
@@ -198,6 +241,9 @@ struct SplittableFunction {
       case Phase::kSplitAndSize:
         return MakeParDo<Restricted<In, Restriction>>(
             SplitAndSize<Fn, In, Restriction>{std::move(fn)}, context);
+      case Phase::kTruncateSized:
+        return MakeParDo<Sized<In, Restriction>>(TruncateSized<Fn, In, Restriction>{std::move(fn)},
+                                                 context);
       case Phase::kProcessSized:
         return std::make_unique<SplittableOperator<Spec, Restriction>>(std::move(fields), context);
       default:
