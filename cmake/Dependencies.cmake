@@ -1,5 +1,5 @@
-# Third-party libraries, as the targets joist_abseil, joist_protobuf, joist_grpc, joist_zstd and
-# joist_catch2, beside those that their own CMake packages define.
+# Third-party libraries, as the targets joist_abseil, joist_protobuf, joist_grpc, joist_zstd,
+# joist_rocksdb and joist_catch2, beside those that their own CMake packages define.
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -49,6 +49,7 @@ joist_import(joist_abseil MODULES absl_btree absl_cleanup absl_flat_hash_map abs
 joist_import(joist_protobuf MODULES protobuf)
 joist_import(joist_grpc MODULES grpc++ protobuf LIBRARIES grpc++_reflection)
 joist_import(joist_zstd MODULES libzstd)
+joist_import(joist_rocksdb MODULES rocksdb LIBRARIES bz2 lz4 snappy z zstd)
 
 if(JOIST_BUILD_TESTS)
   find_package(Catch2 REQUIRED)

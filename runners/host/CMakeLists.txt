@@ -2,7 +2,8 @@
 add_library(joist_worker_interface INTERFACE)
 target_include_directories(joist_worker_interface INTERFACE ../fnapi/include)
 
-joist_add_library(joist_host PUBLIC joist_stage joist_worker_interface PRIVATE joist_zstd)
+joist_add_library(joist_host PUBLIC joist_stage joist_worker_interface
+                  PRIVATE joist_rocksdb joist_zstd)
 
 if(JOIST_BUILD_TESTS)
   add_subdirectory(simulation)

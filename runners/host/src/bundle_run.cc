@@ -78,7 +78,14 @@ void BundleRun::OnSuccess(CommitRecord record) {
   }
   absl::Status status = listener_.commit(std::move(record));
   if (status.ok() && attempt_->needs_finalization()) {
-    Finalize();
+    // Finalizing lets a source forget its input, so it has to follow the durable commit.
+    listener_.await_durable([this](bool is_durable) {
+      if (is_durable) {
+        Finalize();
+      } else {
+        End(Cancelled());
+      }
+    });
   } else {
     End(std::move(status));
   }
@@ -102,7 +109,6 @@ void BundleRun::OnFailure(const absl::Status& error) {
   }
 }
 
-// Finalizing lets a source forget its input, so it has to follow the commit.
 void BundleRun::Finalize() {
   resources_.loop.Offload(
       [this] { return attempt_->Finalize(); },

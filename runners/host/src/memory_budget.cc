@@ -46,4 +46,15 @@ void MemoryAccount::Release(uint64_t bytes) {
   budget_.used_ -= bytes;
 }
 
+bool MemoryAccount::TryReserveForCache(uint64_t bytes) {
+  if (cached_.fetch_add(bytes) + bytes <= block_limit_ / 2 && TryReserve(bytes)) return true;
+  cached_ -= bytes;
+  return false;
+}
+
+void MemoryAccount::ReleaseFromCache(uint64_t bytes) {
+  cached_ -= bytes;
+  Release(bytes);
+}
+
 }  // namespace joist::internal

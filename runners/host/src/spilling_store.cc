@@ -1,11 +1,24 @@
 #include "joist/host/spilling_store.h"
 
+#include <algorithm>
+#include <optional>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "block_file.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
-#include "part_codec.h"
 
 namespace joist::internal {
 namespace {
+
+constexpr std::string_view kExtension = ".spill";
+
+// The first byte of what Preserve() returns. The parts follow, or the index of the file.
+enum class Preserved : uint8_t { kInline = 0, kInFile = 1 };
+
+// Below this, a file and its sync cost more than the copies that a database makes.
+constexpr size_t kMostInlineBytes = size_t{128} << 10;
 
 // What keeping `parts` costs, after giving back the room of buffers that are mostly empty.
 uint64_t TrimAndMeasure(std::vector<std::string>& parts) {
@@ -20,111 +33,139 @@ uint64_t TrimAndMeasure(std::vector<std::string>& parts) {
 
 }  // namespace
 
-class SpillingStore::ResidentParts final : public StoredParts,
-                                           public std::enable_shared_from_this<ResidentParts> {
+// In memory, in a file or, once preserved, in both.
+class SpillingStore::Parts final : public StoredParts, public std::enable_shared_from_this<Parts> {
  public:
-  ResidentParts(SpillingStore& store, std::vector<std::string> parts, uint64_t reserved_bytes)
-      : store_(store),
-        id_(store.next_id_++),
-        parts_(std::move(parts)),
-        reserved_bytes_(reserved_bytes) {}
-  ~ResidentParts() override { store_.memory_.Release(reserved_bytes_); }
+  Parts(SpillingStore& store, uint64_t id) : store_(store), id_(id) {}
 
-  uint64_t id() const override { return id_; }
-  size_t part_count() const override { return parts_.size(); }
-  size_t part_size(size_t part) const override { return parts_[part].size(); }
-
-  absl::StatusOr<PinnedBytes> Read(size_t part) const override {
-    JOIST_RETURN_IF_ERROR(store_.CheckNotCancelled());
-    return PinnedBytes{parts_[part], shared_from_this()};
+  ~Parts() override {
+    if (reserved_bytes_ > 0) store_.memory_.Release(reserved_bytes_);
+    if (file_ && !store_.keeps_files_) file_->Remove();
   }
 
- private:
-  SpillingStore& store_;
-  const uint64_t id_;
-  const std::vector<std::string> parts_;
-  const uint64_t reserved_bytes_;
-};
-
-class SpillingStore::SpilledParts final : public StoredParts {
- public:
-  explicit SpilledParts(SpillingStore& store) : store_(store), id_(store.next_id_++) {}
-
-  // A file that cannot be removed now goes with the job's scratch directory.
-  ~SpilledParts() override { store_.disk_.Remove(path()).IgnoreError(); }
-
-  absl::Status Write(std::vector<std::string> parts) {
-    index_.resize(parts.size());
-    for (size_t i = 0; i < parts.size(); ++i) index_[i].size = parts[i].size();
-    CompressParts(parts);
-    uint64_t end = 0;
-    for (size_t i = 0; i < parts.size(); ++i) {
-      end += parts[i].size();
-      index_[i].end = end;
-      index_[i].checksum = Checksum(parts[i]);
+  absl::Status Fill(std::vector<std::string> parts) {
+    if (const uint64_t bytes = TrimAndMeasure(parts); store_.memory_.TryReserve(bytes)) {
+      reserved_bytes_ = bytes;
+      resident_ = std::move(parts);
+      return absl::OkStatus();
     }
-
-    if (const absl::Status status = store_.disk_.Write(path(), parts); !status.ok()) {
-      return {status.code(),
-              Format("cannot write the spill file {}: {}", path().string(), status.message())};
-    }
-    store_.spilled_bytes_ += end;
+    BlockFile& file = NewFile();
+    JOIST_RETURN_IF_ERROR(file.Write(std::move(parts)));
+    store_.spilled_bytes_ += file.file_bytes();
     return absl::OkStatus();
   }
 
+  BlockFile& NewFile() const { return file_.emplace(store_.disk_, store_.PathOf(id_)); }
+
   uint64_t id() const override { return id_; }
-  size_t part_count() const override { return index_.size(); }
-  size_t part_size(size_t part) const override { return index_[part].size; }
+  size_t part_count() const override {
+    return Spilled() ? Spilled()->part_count() : resident_.size();
+  }
+  size_t part_size(size_t part) const override {
+    return Spilled() ? Spilled()->part_size(part) : resident_[part].size();
+  }
 
   absl::StatusOr<PinnedBytes> Read(size_t part) const override {
     JOIST_RETURN_IF_ERROR(store_.CheckNotCancelled());
+    if (!Spilled()) return PinnedBytes{resident_[part], shared_from_this()};
     if (part_size(part) == 0) return PinnedBytes{};
-    absl::StatusOr<std::string> bytes = Load(part);
-    if (!bytes.ok()) {
-      return absl::DataLossError(
-          Format("cannot read the spill file {}: {}", path().string(), bytes.status().message()));
-    }
-    const auto owner = std::make_shared<const std::string>(*std::move(bytes));
+    JOIST_ASSIGN_OR_RETURN(std::string bytes, Spilled()->Read(part));
+    const auto owner = std::make_shared<const std::string>(std::move(bytes));
     return PinnedBytes{*owner, owner};
   }
 
- private:
-  struct Entry {
-    uint64_t size = 0;      // Before compression.
-    uint64_t end = 0;       // In the file, where the next part starts.
-    uint64_t checksum = 0;  // Of the bytes in the file.
-  };
-
-  std::filesystem::path path() const { return store_.directory_ / Format("{}.spill", id_); }
-
-  absl::StatusOr<std::string> Load(size_t part) const {
-    const Entry& entry = index_[part];
-    const uint64_t start = part == 0 ? 0 : index_[part - 1].end;
-    JOIST_ASSIGN_OR_RETURN(std::string stored, store_.disk_.Read(path(), start, entry.end - start));
-    if (stored.size() != entry.end - start) {
-      return absl::DataLossError(Format("it is truncated before byte {}", entry.end));
+  // Returns whether it took a file.
+  absl::StatusOr<bool> Preserve(ByteWriter& out) const {
+    if (!file_ && reserved_bytes_ <= kMostInlineBytes) {
+      out.PutByte(static_cast<uint8_t>(Preserved::kInline));
+      for (const std::string& part : resident_) out.PutBytes(part);
+      return false;
     }
-    if (Checksum(stored) != entry.checksum) {
-      return absl::DataLossError(
-          Format("it is damaged: bytes {} to {} do not match their checksum", start, entry.end));
-    }
-    return DecompressPart(std::move(stored), entry.size);
+    if (!file_) JOIST_RETURN_IF_ERROR(NewFile().Write(resident_));
+    out.PutByte(static_cast<uint8_t>(Preserved::kInFile));
+    if (file_) file_->PutIndex(out);
+    return true;
   }
+
+  absl::Status Sync() const { return file_ ? file_->Sync() : absl::OkStatus(); }
+
+ private:
+  // Null while the parts are in memory. Readers of those never look at file_.
+  const BlockFile* Spilled() const { return reserved_bytes_ == 0 && file_ ? &*file_ : nullptr; }
 
   SpillingStore& store_;
   const uint64_t id_;
-  std::vector<Entry> index_;
+  std::vector<std::string> resident_;
+  uint64_t reserved_bytes_ = 0;
+  mutable std::optional<BlockFile> file_;
 };
 
 absl::StatusOr<std::shared_ptr<const StoredParts>> SpillingStore::Put(
     std::vector<std::string> parts) {
   JOIST_RETURN_IF_ERROR(CheckNotCancelled());
-  if (const uint64_t bytes = TrimAndMeasure(parts); memory_.TryReserve(bytes)) {
-    return std::make_shared<ResidentParts>(*this, std::move(parts), bytes);
+  auto stored = std::make_shared<Parts>(*this, next_id_++);
+  JOIST_RETURN_IF_ERROR(stored->Fill(std::move(parts)));
+  return stored;
+}
+
+absl::StatusOr<std::vector<std::string>> SpillingStore::Preserve(
+    std::span<const std::shared_ptr<const StoredParts>> blocks) {
+  std::vector<std::string> records;
+  std::vector<const Parts*> in_files;
+  for (const auto& block : blocks) {
+    const auto& parts = dynamic_cast<const Parts&>(*block);
+    ByteWriter record;
+    JOIST_ASSIGN_OR_RETURN(const bool is_in_file, parts.Preserve(record));
+    if (is_in_file) in_files.push_back(&parts);
+    records.push_back(record.Release());
   }
-  auto spilled = std::make_shared<SpilledParts>(*this);
-  JOIST_RETURN_IF_ERROR(spilled->Write(std::move(parts)));
-  return spilled;
+  if (in_files.empty()) return records;
+
+  for (const Parts* parts : in_files) JOIST_RETURN_IF_ERROR(parts->Sync());
+  if (const absl::Status status = disk_.Sync(directory_); !status.ok()) {
+    return absl::Status(status.code(),
+                        Format("cannot sync {}: {}", directory_.string(), status.message()));
+  }
+  return records;
+}
+
+absl::StatusOr<std::shared_ptr<const StoredParts>> SpillingStore::Recover(uint64_t id,
+                                                                          std::string_view record) {
+  next_id_ = std::max<uint64_t>(next_id_, id + 1);
+  auto stored = std::make_shared<Parts>(*this, id);
+  ByteReader in(record);
+  const auto form = static_cast<Preserved>(in.GetByte());
+  if (form == Preserved::kInFile) {
+    stored->NewFile().GetIndex(in);
+  } else if (form == Preserved::kInline) {
+    std::vector<std::string> parts;
+    while (!in.done()) parts.emplace_back(in.GetBytes());
+    JOIST_RETURN_IF_ERROR(stored->Fill(std::move(parts)));
+  } else {
+    in.Fail();
+  }
+  if (!in.ok()) return absl::DataLossError(Format("the record of block {} is damaged", id));
+  return stored;
+}
+
+absl::Status SpillingStore::RemoveFilesExcept(std::span<const uint64_t> ids) {
+  absl::flat_hash_set<std::string> kept;
+  for (const uint64_t id : ids) kept.insert(PathOf(id).filename());
+  const absl::StatusOr<std::vector<std::string>> names = disk_.List(directory_);
+  if (!names.ok()) {
+    return {names.status().code(),
+            Format("cannot list {}: {}", directory_.string(), names.status().message())};
+  }
+  for (const std::string& name : *names) {
+    if (name.ends_with(kExtension) && !kept.contains(name)) {
+      disk_.Remove(directory_ / name).IgnoreError();
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::filesystem::path SpillingStore::PathOf(uint64_t id) const {
+  return directory_ / Format("{}{}", id, kExtension);
 }
 
 absl::Status SpillingStore::CheckNotCancelled() const {

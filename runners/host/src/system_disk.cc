@@ -66,6 +66,24 @@ class SystemDisk final : public Disk {
   absl::Status Remove(const std::filesystem::path& file) override {
     return unlink(file.c_str()) == 0 ? absl::OkStatus() : LastError();
   }
+
+  absl::Status Sync(const std::filesystem::path& path) override {
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return LastError();
+    const absl::Cleanup closer = [descriptor] { close(descriptor); };
+    return fsync(descriptor) == 0 ? absl::OkStatus() : LastError();
+  }
+
+  absl::StatusOr<std::vector<std::string>> List(const std::filesystem::path& directory) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    std::filesystem::directory_iterator entry(directory, error);
+    for (; !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    if (error) return absl::FailedPreconditionError(error.message());
+    return names;
+  }
 };
 
 }  // namespace

@@ -157,6 +157,7 @@ struct OneBundle : World {
         BundleListener{
             .commit_split = logging("commit split"),
             .commit = logging("commit"),
+            .await_durable = [](const std::function<void(bool)>& then) { then(true); },
             .should_repeat = [this] { return repeats-- > 0; },
             .on_progress = [this](const MetricSet& totals) { progress = totals; },
             .on_attempt_end =

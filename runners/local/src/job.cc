@@ -86,6 +86,7 @@ BundleListener Job::ListenTo(StageId stage, RunId run) {
     ledger_.RecordCommit(stage, record.metrics);
     return Commit(stage, std::move(record));
   };
+  listener.await_durable = [](const std::function<void(bool)>& then) { then(true); };
   listener.should_repeat = [this, has_repeated = false]() mutable {
     return random_ && !std::exchange(has_repeated, true) && (*random_)() % kRepeatOneIn == 0;
   };

@@ -117,6 +117,7 @@ class Lowering {
     for (const NodeId id : fused.nodes) {
       const Node& node = graph_.nodes[id];
       stage.needs_time_sorted_input |= node.needs_time_sorted_input;
+      stage.needs_stable_input |= node.needs_stable_input;
       for (const NamedTimerFamily& timers : node.timer_families) {
         stage.timer_families.push_back(timers.family);
       }

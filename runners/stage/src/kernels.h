@@ -16,7 +16,8 @@ namespace joist::internal {
 absl::StatusOr<std::unique_ptr<Kernel>> MakeStageKernel(
     std::shared_ptr<const StageContext> context);
 
-std::unique_ptr<Kernel> MakeTestStreamKernel(std::shared_ptr<const StageContext> context);
+absl::StatusOr<std::unique_ptr<Kernel>> MakeTestStreamKernel(
+    std::shared_ptr<const StageContext> context);
 
 // For messages: a date, or the name of one of the ends of time.
 std::string DescribeTime(Timestamp time);

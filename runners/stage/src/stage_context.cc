@@ -49,7 +49,8 @@ absl::StatusOr<std::shared_ptr<const StageContext>> StageContext::Make(
                        .first_key_group = options.first_key_group,
                        .end_key_group = options.end_key_group.value_or(plan.key_groups),
                        .shuffle_seed = options.shuffle_seed,
-                       .sdk_clock = options.sdk_clock};
+                       .sdk_clock = options.sdk_clock,
+                       .books = options.books};
   for (const SideInput& side : context.stage.side_inputs) {
     JOIST_ASSIGN_OR_RETURN(WindowedValueLayout layout, SideLayout(side));
     context.side_layouts.push_back(std::move(layout));

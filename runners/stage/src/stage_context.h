@@ -50,6 +50,7 @@ struct StageContext {
   int end_key_group = 0;
   std::optional<uint64_t> shuffle_seed;
   std::function<Timestamp()> sdk_clock;
+  BookStore* books = nullptr;  // Bundles may only ask whether it is set.
 
   std::vector<WindowedValueLayout> side_layouts;
   std::vector<std::optional<WindowedValueLayout>> output_layouts;  // Empty if nothing reads it.

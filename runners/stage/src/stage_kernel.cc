@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "book_table.h"
 #include "bundle/bundles.h"
 #include "input/main_input.h"
 #include "joist/model/format.h"
@@ -25,7 +26,24 @@ class StageKernel final : public Kernel {
         stage_(context_->stage),
         sides_(context_),
         gate_(context_, std::move(layout), sides_),
-        input_(std::move(input)) {}
+        input_(std::move(input)),
+        kept_watermark_(context_->books, Book::kOutputWatermark) {}
+
+  // Returns whether there was an earlier kernel to go on from.
+  absl::StatusOr<bool> Restore() {
+    JOIST_ASSIGN_OR_RETURN(const std::vector<Timestamp> kept, kept_watermark_.Inherit());
+    if (kept.empty()) {
+      kept_watermark_.Put(output_watermark_);
+      return false;
+    }
+    JOIST_RETURN_IF_ERROR(sides_.Restore());
+    JOIST_RETURN_IF_ERROR(gate_.Restore());
+    JOIST_RETURN_IF_ERROR(input_->Restore());
+    AdvanceOutputs(kept.front());
+    return true;
+  }
+
+  void EndInput() { upstream_watermark_ = Timestamp::Max(); }
 
   absl::StatusOr<std::vector<Action>> Handle(Event event) override {
     JOIST_RETURN_IF_ERROR(std::visit([this](auto& which) { return On(which); }, event));
@@ -150,16 +168,21 @@ class StageKernel final : public Kernel {
     const Timestamp time = HeldBack(upstream_watermark_, hold());
     sides_.Collect(time);
     if (time > output_watermark_) {
-      output_watermark_ = time;
-      for (size_t output = 0; output < stage_.outputs.size(); ++output) {
-        actions_.emplace_back(action::AdvanceWatermark{output, time});
-      }
-      if (time == Timestamp::Max()) sides_.Close();
+      kept_watermark_.Put(time);
+      AdvanceOutputs(time);
     }
     if (const Timestamp wake = input_->wake_time(); wake != wake_time_) {
       wake_time_ = wake;
       actions_.emplace_back(action::WakeAt{wake});
     }
+  }
+
+  void AdvanceOutputs(Timestamp time) {
+    output_watermark_ = time;
+    for (size_t output = 0; output < stage_.outputs.size(); ++output) {
+      actions_.emplace_back(action::AdvanceWatermark{output, time});
+    }
+    if (time == Timestamp::Max()) sides_.Close();
   }
 
   std::optional<Hold> hold() const { return Earlier(gate_.hold(), input_->hold()); }
@@ -178,6 +201,7 @@ class StageKernel final : public Kernel {
   SideInputs sides_;
   SideGate gate_;
   const std::unique_ptr<MainInput> input_;
+  BookTable<Timestamp> kept_watermark_;
 
   BundleId next_bundle_ = 1;
   absl::flat_hash_map<BundleId, Owner> running_;
@@ -189,15 +213,14 @@ class StageKernel final : public Kernel {
   std::vector<Action> actions_;  // Of the event that is being handled.
 };
 
-// An impulse is an element-wise stage whose input has already come and ended.
+// An impulse is an element-wise stage whose input has already come.
 absl::Status DeliverImpulse(Kernel& kernel, BlockStore& blocks) {
   ByteWriter value;
   PutWindowedHeader(value, Timestamp::Min(), {}, PaneInfo());
   value.PutBytes({});
   Block block{.min_timestamp = Timestamp::Min(), .counts = {1}};
   JOIST_ASSIGN_OR_RETURN(block.data, blocks.Put({value.Release()}));
-  JOIST_RETURN_IF_ERROR(kernel.Handle(event::BlockArrived{.block = std::move(block)}).status());
-  return kernel.Handle(event::WatermarkAdvanced{.watermark = Timestamp::Max()}).status();
+  return kernel.Handle(event::BlockArrived{.block = std::move(block)}).status();
 }
 
 std::unique_ptr<MainInput> MakeMainInput(const std::shared_ptr<const StageContext>& context,
@@ -220,7 +243,9 @@ absl::StatusOr<std::unique_ptr<Kernel>> MakeStageKernel(
   std::unique_ptr<MainInput> input = MakeMainInput(context, layout);
   auto kernel =
       std::make_unique<StageKernel>(std::move(context), std::move(layout), std::move(input));
-  if (is_impulse) JOIST_RETURN_IF_ERROR(DeliverImpulse(*kernel, blocks));
+  JOIST_ASSIGN_OR_RETURN(const bool is_restored, kernel->Restore());
+  if (is_impulse && !is_restored) JOIST_RETURN_IF_ERROR(DeliverImpulse(*kernel, blocks));
+  if (is_impulse) kernel->EndInput();
   return kernel;
 }
 

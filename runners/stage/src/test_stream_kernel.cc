@@ -3,6 +3,7 @@
 #include <utility>
 #include <variant>
 
+#include "book_table.h"
 #include "bundle/bundles.h"
 #include "bundle/output_stager.h"
 #include "joist/model/format.h"
@@ -12,16 +13,44 @@
 namespace joist::internal {
 namespace {
 
+struct ScriptPosition {
+  size_t played = 0;  // Not counting elements that are yet to be committed.
+  bool has_ended = false;
+  std::vector<Timestamp> watermarks;
+};
+
+auto Fields(SameStruct<ScriptPosition> auto& position) {
+  return std::tie(position.played, position.has_ended, position.watermarks);
+}
+std::string BookKey(const ScriptPosition& /*the only one*/) { return {}; }
+
 // Plays one event each time that the job has nothing else to do.
 class TestStreamKernel final : public Kernel {
  public:
   explicit TestStreamKernel(std::shared_ptr<const StageContext> context)
       : context_(std::move(context)),
         stage_(context_->stage),
-        watermarks_(stage_.outputs.size(), Timestamp::Min()) {}
+        watermarks_(stage_.outputs.size(), Timestamp::Min()),
+        kept_(context_->books, Book::kScriptPosition) {}
+
+  absl::Status Restore() {
+    ScriptPosition position;
+    JOIST_RETURN_IF_ERROR(kept_.InheritInto(position));
+    if (position.played > stage_.test_stream.size() ||
+        position.watermarks.size() > watermarks_.size()) {
+      return absl::FailedPreconditionError(
+          Format("The script of '{}' is not the one that the job began with.", stage_.name));
+    }
+    played_ = position.played;
+    if (position.has_ended) state_ = State::kDone;
+    for (size_t output = 0; output < position.watermarks.size(); ++output) {
+      Advance(output, position.watermarks[output], unannounced_);
+    }
+    return absl::OkStatus();
+  }
 
   absl::StatusOr<std::vector<Action>> Handle(Event event) override {
-    std::vector<Action> actions;
+    std::vector<Action> actions = std::exchange(unannounced_, {});
     if (std::holds_alternative<event::JobQuiescent>(event)) {
       // An event that changes nothing would look like a job that is stuck.
       while (state_ == State::kIdle && actions.empty()) JOIST_RETURN_IF_ERROR(PlayNext(actions));
@@ -36,6 +65,7 @@ class TestStreamKernel final : public Kernel {
         actions.emplace_back(action::Emit{output.destination, std::move(output.block)});
       }
     }
+    if (state_ == State::kIdle || is_done()) kept_.Put({played_, is_done(), watermarks_});
     return actions;
   }
 
@@ -104,12 +134,17 @@ class TestStreamKernel final : public Kernel {
   std::vector<Timestamp> watermarks_;  // By output.
   size_t played_ = 0;
   State state_ = State::kIdle;
+  BookTable<ScriptPosition> kept_;
+  std::vector<Action> unannounced_;  // The watermarks that an earlier kernel had reached.
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> MakeTestStreamKernel(std::shared_ptr<const StageContext> context) {
-  return std::make_unique<TestStreamKernel>(std::move(context));
+absl::StatusOr<std::unique_ptr<Kernel>> MakeTestStreamKernel(
+    std::shared_ptr<const StageContext> context) {
+  auto kernel = std::make_unique<TestStreamKernel>(std::move(context));
+  JOIST_RETURN_IF_ERROR(kernel->Restore());
+  return kernel;
 }
 
 }  // namespace joist::internal

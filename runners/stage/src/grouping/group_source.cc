@@ -38,6 +38,12 @@ class GroupSource final : public SliceSource {
   }
 
  private:
+  // Kept books count groups, whose order then must not depend on the memory of this process.
+  SegmentTable::KeyOrder key_order() const {
+    using enum SegmentTable::KeyOrder;
+    return context_.books == nullptr ? kFirstSeen : kByHash;
+  }
+
   absl::StatusOr<std::unique_ptr<Sorter>> Sort(const KeyGroupPages& input) const {
     const Stage& stage = context_.stage;
     if (stage.windowing.merging == Windowing::Merging::kNone || layout_.window().is_global() ||
@@ -54,7 +60,7 @@ class GroupSource final : public SliceSource {
     JOIST_ASSIGN_OR_RETURN(const auto unmerged, SortByKeyAndWindow(input, budget));
     auto merged = std::make_unique<Sorter>(context_.blocks, budget, stage.windowing.output_time);
     JOIST_RETURN_IF_ERROR(MergeWindowsBySdk(stage, layout_.window(), sdk_, *unmerged, *merged));
-    JOIST_RETURN_IF_ERROR(merged->Finish());
+    JOIST_RETURN_IF_ERROR(merged->Finish(key_order()));
     return merged;
   }
 
@@ -76,7 +82,7 @@ class GroupSource final : public SliceSource {
       return absl::OkStatus();
     };
     for (const Page& page : input.pages) JOIST_RETURN_IF_ERROR(ForEachValue(page, layout_, add));
-    JOIST_RETURN_IF_ERROR(sorter->Finish());
+    JOIST_RETURN_IF_ERROR(sorter->Finish(key_order()));
     return sorter;
   }
 

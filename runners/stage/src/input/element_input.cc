@@ -29,6 +29,8 @@ class ElementInput final : public MainInput {
         layout_(std::move(layout)),
         ledger_(SizingFor(*context_), *context_) {}
 
+  absl::Status Restore() override { return ledger_.Restore(); }
+
   void Add(const Block& block) override {
     for (size_t part = 0; part < block.counts.size(); ++part) {
       if (block.counts[part] > 0) ledger_.Add(WholePart(block, part));

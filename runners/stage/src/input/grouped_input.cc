@@ -24,19 +24,23 @@ class GroupedInput final : public MainInput {
   GroupedInput(std::shared_ptr<const StageContext> context, WindowedValueLayout layout)
       : context_(std::move(context)),
         layout_(std::move(layout)),
-        ledger_(SizingFor(*context_), *context_) {}
+        ledger_(SizingFor(*context_), *context_),
+        kept_(context_->books, Book::kInputBlocks) {}
+
+  absl::Status Restore() override {
+    JOIST_ASSIGN_OR_RETURN(kept_blocks_, kept_.Resume());
+    for (const Block& block : kept_blocks_) Collect(block);
+    JOIST_RETURN_IF_ERROR(ledger_.Restore());
+    if (ledger_.has_ready_work()) {
+      collected_bytes_ = 0;
+      ForgetFinishedKeyGroups();
+    }
+    return absl::OkStatus();
+  }
 
   void Add(const Block& block) override {
-    for (int group = context_->first_key_group; group < context_->end_key_group; ++group) {
-      if (block.counts[group] == 0) continue;
-      const Page page{block.data, static_cast<size_t>(group)};
-      std::shared_ptr<KeyGroupPages>& input = inputs_[group];
-      if (!input) input = std::make_shared<KeyGroupPages>();
-      input->pages.push_back(page);
-      input->bytes += page.size();
-      collected_bytes_ += page.size();
-    }
-    earliest_ = std::min(earliest_, block.min_timestamp);
+    if (kept_.is_kept()) kept_.Add(kept_blocks_.emplace_back(block));
+    Collect(block);
   }
 
   void Advance(Timestamp upstream, Timestamp /*now*/) override {
@@ -62,7 +66,7 @@ class GroupedInput final : public MainInput {
 
   absl::Status Commit(const CommitRecord& record) override {
     ledger_.Commit(record);
-    absl::erase_if(inputs_, [&](const auto& input) { return !ledger_.HasSliceOf(input.first); });
+    ForgetFinishedKeyGroups();
     return absl::OkStatus();
   }
 
@@ -75,12 +79,35 @@ class GroupedInput final : public MainInput {
   uint64_t backlog_bytes() const override { return collected_bytes_ + ledger_.ready_bytes(); }
 
  private:
+  void Collect(const Block& block) {
+    for (int group = context_->first_key_group; group < context_->end_key_group; ++group) {
+      if (block.counts[group] == 0) continue;
+      const Page page{block.data, static_cast<size_t>(group)};
+      std::shared_ptr<KeyGroupPages>& input = inputs_[group];
+      if (!input) input = std::make_shared<KeyGroupPages>();
+      input->pages.push_back(page);
+      input->bytes += page.size();
+      collected_bytes_ += page.size();
+    }
+    earliest_ = std::min(earliest_, block.min_timestamp);
+  }
+
+  // Almost every block has a part for every key group, so the books keep them all to the end.
+  void ForgetFinishedKeyGroups() {
+    absl::erase_if(inputs_, [&](const auto& input) { return !ledger_.HasSliceOf(input.first); });
+    if (!inputs_.empty()) return;
+    for (const Block& block : kept_blocks_) kept_.Erase(block);
+    kept_blocks_.clear();
+  }
+
   const std::shared_ptr<const StageContext> context_;
   const WindowedValueLayout layout_;
   absl::btree_map<int, std::shared_ptr<KeyGroupPages>> inputs_;
   uint64_t collected_bytes_ = 0;  // Of the input that is not in the ledger yet.
   Timestamp earliest_ = Timestamp::Max();
   SliceLedger ledger_;
+  SerialTable<Block> kept_;
+  std::vector<Block> kept_blocks_;
 };
 
 }  // namespace

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
+#include "book_table.h"
 #include "bundle/keyed_feed.h"
 #include "input/hold_counts.h"
 #include "input/main_input.h"
@@ -13,6 +15,14 @@
 
 namespace joist::internal {
 namespace {
+
+struct KeptSchedule {
+  int key_group = 0;
+  KeyGroupSchedule schedule;
+};
+
+auto Fields(SameStruct<KeptSchedule> auto& kept) { return std::tie(kept.key_group, kept.schedule); }
+std::string BookKey(const KeptSchedule& kept) { return StoreKey().Number(kept.key_group).Build(); }
 
 // Schedules key groups, each in at most one bundle at a time.
 class KeyedInput final : public MainInput {
@@ -22,18 +32,35 @@ class KeyedInput final : public MainInput {
     if (context_->shuffle_seed) random_.emplace(*context_->shuffle_seed);
   }
 
-  void Add(const Block& block) override {
-    for (int group = context_->first_key_group; group < context_->end_key_group; ++group) {
-      if (block.counts[group] == 0) continue;
-      Slice& slice = groups_[group].pending.emplace_back(WholePart(block, group));
-      slice.key_group = group;
-      pending_bytes_ += slice.bytes;
-      input_holds_.Add(slice.hold);
+  absl::Status Restore() override {
+    JOIST_RETURN_IF_ERROR(kept_watermark_.InheritInto(input_watermark_));
+    JOIST_ASSIGN_OR_RETURN(const std::vector<KeptSchedule> schedules, kept_schedules_.Inherit());
+    for (const auto& [group, schedule] : schedules) groups_.at(group).schedule = schedule;
+    JOIST_ASSIGN_OR_RETURN(std::vector<Block> blocks, kept_blocks_.Resume());
+    for (Block& block : blocks) {
+      Enqueue(block);
+      unfinished_.emplace(block.serial, std::move(block));
     }
+    return absl::OkStatus();
+  }
+
+  void Add(const Block& block) override {
+    if (!kept_blocks_.is_kept()) {
+      Enqueue(block);
+      return;
+    }
+    Block kept = block;
+    kept_blocks_.Add(kept);
+    Enqueue(kept);
+    unfinished_.emplace(kept.serial, std::move(kept));
   }
 
   void Advance(Timestamp upstream, Timestamp now) override {
-    input_watermark_ = std::max(input_watermark_, HeldBack(upstream, input_holds_.Earliest()));
+    if (const Timestamp time = HeldBack(upstream, input_holds_.Earliest());
+        time > input_watermark_) {
+      input_watermark_ = time;
+      kept_watermark_.Put(time);
+    }
     now_ = now;
   }
 
@@ -63,10 +90,13 @@ class KeyedInput final : public MainInput {
   absl::Status Commit(const CommitRecord& record) override {
     for (const KeyGroupDelta& delta : record.deltas) {
       JOIST_RETURN_IF_ERROR(context_->state.Apply(delta.key_group, delta.writes));
-      groups_.at(delta.key_group).schedule = delta.schedule;
+      if (std::exchange(groups_.at(delta.key_group).schedule, delta.schedule) != delta.schedule) {
+        kept_schedules_.Put({delta.key_group, delta.schedule});
+      }
     }
     const KeyedWork& work = *running_.at(record.bundle);
     for (const Slice& slice : work.input) input_holds_.Release(slice.hold);
+    if (kept_blocks_.is_kept()) StrikeOff(work.input);
     for (const int group : work.key_groups) groups_[group].is_busy = false;
     running_.erase(record.bundle);
     return absl::OkStatus();
@@ -99,6 +129,37 @@ class KeyedInput final : public MainInput {
     KeyGroupSchedule schedule;
     bool is_busy = false;
   };
+
+  void Enqueue(const Block& block) {
+    for (int group = context_->first_key_group; group < context_->end_key_group; ++group) {
+      if (block.counts[group] == 0) continue;
+      Slice& slice = groups_[group].pending.emplace_back(WholePart(block, group));
+      slice.key_group = group;
+      slice.serial = block.serial;
+      pending_bytes_ += slice.bytes;
+      input_holds_.Add(slice.hold);
+    }
+  }
+
+  // In the books, a part that has been consumed has a count of 0.
+  void StrikeOff(const std::vector<Slice>& consumed) {
+    absl::flat_hash_set<uint64_t> changed;
+    for (const Slice& slice : consumed) {
+      unfinished_.at(slice.serial).counts[slice.key_group] = 0;
+      changed.insert(slice.serial);
+    }
+    for (const uint64_t serial : changed) {
+      const Block& block = unfinished_.at(serial);
+      const auto counts = block.counts.begin();
+      if (std::any_of(counts + context_->first_key_group, counts + context_->end_key_group,
+                      [](int64_t count) { return count > 0; })) {
+        kept_blocks_.Put(block);
+      } else {
+        kept_blocks_.Erase(block);
+        unfinished_.erase(serial);
+      }
+    }
+  }
 
   std::optional<Hold> HoldOf(const KeyGroupSchedule& schedule) const {
     const Timestamp time = std::min(schedule.hold, schedule.event_time);
@@ -170,6 +231,11 @@ class KeyedInput final : public MainInput {
   HoldCounts input_holds_{"input that has not been processed yet"};
   Timestamp input_watermark_ = Timestamp::Min();
   Timestamp now_ = Timestamp::Min();
+
+  SerialTable<Block> kept_blocks_{context_->books, Book::kInputBlocks};
+  BookTable<KeptSchedule> kept_schedules_{context_->books, Book::kSchedules};
+  BookTable<Timestamp> kept_watermark_{context_->books, Book::kInputWatermark};
+  absl::flat_hash_map<uint64_t, Block> unfinished_;  // Those in kept_blocks_, by serial.
 };
 
 }  // namespace

@@ -40,6 +40,9 @@ class MainInput {
  public:
   virtual ~MainInput() = default;
 
+  // Takes over the books of an earlier kernel, if there are any. Comes before all other calls.
+  virtual absl::Status Restore() = 0;
+
   virtual void Add(const Block& block) = 0;
 
   // Called after every event. No block that is on time will arrive before `upstream`.

@@ -5,7 +5,26 @@
 namespace joist::internal {
 
 SliceLedger::SliceLedger(const BundleSizing& sizing, const StageContext& context)
-    : ready_(sizing, context.shuffle_seed) {}
+    : kept_(context.books, Book::kSlices), ready_(sizing, context.shuffle_seed) {}
+
+absl::Status SliceLedger::Restore() {
+  JOIST_ASSIGN_OR_RETURN(std::vector<Slice> slices, kept_.Resume());
+  for (Slice& slice : slices) ready_.Add(std::move(slice));
+  return absl::OkStatus();
+}
+
+void SliceLedger::Add(Slice slice) {
+  kept_.Add(slice);
+  ready_.Add(std::move(slice));
+}
+
+void SliceLedger::Keep(Slice& slice) {
+  if (slice.serial == 0) {
+    kept_.Add(slice);
+  } else {
+    kept_.Put(slice);
+  }
+}
 
 void SliceLedger::AdvanceClock(Timestamp now) {
   now_ = now;
@@ -18,7 +37,11 @@ void SliceLedger::AdvanceClock(Timestamp now) {
 }
 
 std::shared_ptr<const std::vector<Slice>> SliceLedger::Start(BundleId id) {
-  auto slices = std::make_shared<std::vector<Slice>>(ready_.Take());
+  const auto note_cut = [this](const Slice& front, const Slice& back) {
+    kept_.Put(front);
+    kept_.Put(back);
+  };
+  auto slices = std::make_shared<std::vector<Slice>>(ready_.Take(note_cut));
   Timestamp hold = Timestamp::Max();
   for (const Slice& slice : *slices) hold = std::min(hold, slice.hold);
   running_holds_.Add(hold);
@@ -28,20 +51,23 @@ std::shared_ptr<const std::vector<Slice>> SliceLedger::Start(BundleId id) {
 
 void SliceLedger::Commit(const CommitRecord& record) {
   Running& bundle = running_.at(record.bundle);
+  for (const Slice& slice : *bundle.slices) kept_.Erase(slice);
   if (record.primary) {
     *bundle.slices = *record.primary;
+    for (Slice& slice : *bundle.slices) Keep(slice);
   } else {
     bundle.slices->clear();
     running_holds_.Release(bundle.hold);
     running_.erase(record.bundle);
   }
 
-  for (const auto& [slice, delay] : record.residuals) {
+  for (auto [slice, delay] : record.residuals) {
+    Keep(slice);
     if (delay > Duration(0)) {
       delayed_holds_.Add(slice.hold);
-      delayed_.emplace(now_ + delay, slice);
+      delayed_.emplace(now_ + delay, std::move(slice));
     } else {
-      ready_.Add(slice);
+      ready_.Add(std::move(slice));
     }
   }
 }

@@ -8,6 +8,7 @@
 
 #include <absl/container/btree_map.h>
 
+#include "book_table.h"
 #include "input/hold_counts.h"
 #include "input/main_input.h"
 #include "input/slice_queue.h"
@@ -20,7 +21,10 @@ class SliceLedger {
  public:
   SliceLedger(const BundleSizing& sizing, const StageContext& context);
 
-  void Add(Slice slice) { ready_.Add(std::move(slice)); }
+  // Every slice that an earlier kernel had not committed is ready again, a delayed one too.
+  absl::Status Restore();
+
+  void Add(Slice slice);
   void AdvanceClock(Timestamp now);
 
   bool has_ready_work() const { return !ready_.slices().empty(); }
@@ -45,6 +49,10 @@ class SliceLedger {
     Timestamp hold;
   };
 
+  // Enters a slice that a bundle has handed back or kept.
+  void Keep(Slice& slice);
+
+  SerialTable<Slice> kept_;
   Timestamp now_ = Timestamp::Min();
   absl::btree_multimap<Timestamp, Slice> delayed_;  // By when each is due.
   SliceQueue ready_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <random>
 #include <vector>
@@ -27,8 +28,11 @@ class SliceQueue {
 
   void Add(Slice slice);
 
+  // Hears of each slice that is cut in two.
+  using CutListener = std::function<void(const Slice& front, const Slice& back)>;
+
   // The input of one bundle. Requires !slices().empty().
-  std::vector<Slice> Take();
+  std::vector<Slice> Take(const CutListener& on_cut);
 
   const std::deque<Slice>& slices() const { return slices_; }
   uint64_t bytes() const { return bytes_; }
@@ -38,10 +42,13 @@ class SliceQueue {
   uint64_t Weight(const Slice& slice) const;
 
   // Takes the first slice, or as much of it as weighs about `room`.
-  Slice TakeFront(uint64_t room);
+  Slice TakeFront(uint64_t room, const CutListener& on_cut);
 
   // Moves some of a random slice to the front.
-  void ShuffleFront(std::mt19937_64& random);
+  void ShuffleFront(std::mt19937_64& random, const CutListener& on_cut);
+
+  // Takes the first `count` values of the first slice, which has more.
+  Slice CutFront(int64_t count, const CutListener& on_cut);
 
   Slice PopFront();
   void PushFront(Slice slice);

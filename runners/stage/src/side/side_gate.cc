@@ -11,9 +11,23 @@ namespace joist::internal {
 
 SideGate::SideGate(std::shared_ptr<const StageContext> context, WindowedValueLayout layout,
                    const SideInputs& sides)
-    : context_(std::move(context)), layout_(std::move(layout)), sides_(sides) {}
+    : context_(std::move(context)),
+      layout_(std::move(layout)),
+      sides_(sides),
+      // With no side input, a block leaves with the event that brings it.
+      kept_(context_->stage.side_inputs.empty() ? nullptr : context_->books, Book::kGatedBlocks) {}
+
+absl::Status SideGate::Restore() {
+  JOIST_ASSIGN_OR_RETURN(std::vector<Block> blocks, kept_.Resume());
+  for (Block& block : blocks) {
+    Count(block);
+    arrived_.push_back(std::move(block));
+  }
+  return absl::OkStatus();
+}
 
 void SideGate::Add(Block block) {
+  kept_.Add(block);
   Count(block);
   arrived_.push_back(std::move(block));
 }
@@ -68,7 +82,7 @@ void SideGate::Commit(const CommitRecord& record) {
   dividing_.clear();
   for (const WaitingBlock& waiting : record.waiting) {
     Count(waiting.block);
-    waiting_.push_back(waiting);
+    kept_.Add(waiting_.emplace_back(waiting).block);
   }
   checked_version_.reset();
 }
@@ -79,6 +93,7 @@ void SideGate::Count(const Block& block) {
 }
 
 void SideGate::Discount(const Block& block) {
+  kept_.Erase(block);
   holds_.Release(block.min_timestamp);
   bytes_ -= BytesOf(block);
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "book_table.h"
 #include "bundle/feed.h"
 #include "input/hold_counts.h"
 #include "input/main_input.h"
@@ -22,6 +23,9 @@ class SideGate {
   // `sides` must outlive the gate.
   SideGate(std::shared_ptr<const StageContext> context, WindowedValueLayout layout,
            const SideInputs& sides);
+
+  // All that waited in an earlier kernel arrives again.
+  absl::Status Restore();
 
   void Add(Block block);
 
@@ -51,6 +55,7 @@ class SideGate {
 
   HoldCounts holds_{"input that waits for its window of a side input"};
   uint64_t bytes_ = 0;
+  SerialTable<Block> kept_;
 };
 
 }  // namespace joist::internal

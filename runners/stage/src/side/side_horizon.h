@@ -21,6 +21,8 @@ struct SideCutoff {
 // takes it that a later main window never maps to an earlier side window.
 class SideHorizon {
  public:
+  explicit SideHorizon(const SideCutoff& cutoff = {}) : cutoff_(cutoff) {}
+
   void NoteRead(Timestamp main_end, Timestamp side_end) {
     Timestamp& earliest = reads_.try_emplace(main_end, side_end).first->second;
     earliest = std::min(earliest, side_end);

@@ -25,12 +25,31 @@ std::string UniqueTokenPrefix() {
 SideInputs::SideInputs(std::shared_ptr<const StageContext> context) : context_(std::move(context)) {
   const size_t reply_bytes = std::min(context_->memory.group, kMostReplyBytes);
   for (const SideInput& side : context_->stage.side_inputs) {
-    sides_.push_back({.view = std::make_shared<SideView>(side, UniqueTokenPrefix(), reply_bytes)});
+    const size_t index = sides_.size();
+    sides_.push_back({.view = std::make_shared<SideView>(side, UniqueTokenPrefix(), reply_bytes),
+                      .horizon = SideHorizon(),
+                      .kept_blocks = {context_->books, Book::kUnindexedBlocks, index},
+                      .kept_windows = {context_->books, Book::kSideWindows, index},
+                      .kept_cutoff = {context_->books, Book::kSideCutoff, index}});
   }
 }
 
+absl::Status SideInputs::Restore() {
+  for (Side& side : sides_) {
+    JOIST_ASSIGN_OR_RETURN(side.unindexed, side.kept_blocks.Resume());
+    JOIST_ASSIGN_OR_RETURN(const std::vector<SideWindow> windows, side.kept_windows.Inherit());
+    if (!windows.empty()) side.view = side.view->With(windows);
+    SideCutoff cutoff;
+    JOIST_RETURN_IF_ERROR(side.kept_cutoff.InheritInto(cutoff));
+    side.horizon = SideHorizon(cutoff);
+  }
+  return absl::OkStatus();
+}
+
 void SideInputs::Add(size_t side_input, Block block) {
-  if (!is_closed_) sides_[side_input].unindexed.push_back(std::move(block));
+  if (is_closed_) return;
+  Side& side = sides_[side_input];
+  side.kept_blocks.Add(side.unindexed.emplace_back(std::move(block)));
 }
 
 void SideInputs::AdvanceWatermark(size_t side_input, Timestamp watermark) {
@@ -52,8 +71,9 @@ Chore SideInputs::Start(BundleId id) {
   Side& side = sides_[index];
   side.running = id;
   side.running_watermark = side.watermark;
+  side.indexing = std::exchange(side.unindexed, {});
   return [context = context_, index, known = side.view,
-          blocks = std::exchange(side.unindexed, {})](SdkCaller&) -> absl::StatusOr<CommitRecord> {
+          blocks = side.indexing](SdkCaller&) -> absl::StatusOr<CommitRecord> {
     CommitRecord record;
     JOIST_ASSIGN_OR_RETURN(record.side_windows, IndexSideInput(*context, index, *known, blocks));
     return record;
@@ -64,7 +84,11 @@ void SideInputs::Commit(const CommitRecord& record) {
   for (Side& side : sides_) {
     if (side.running != record.bundle) continue;
     side.running.reset();
-    if (!is_closed_) side.view = side.view->With(record.side_windows);
+    if (!is_closed_) {
+      side.view = side.view->With(record.side_windows);
+      for (const SideWindow& window : record.side_windows) side.kept_windows.Put(window);
+    }
+    for (const Block& block : std::exchange(side.indexing, {})) side.kept_blocks.Erase(block);
     side.indexed_watermark = side.running_watermark;
     CatchUp(side);
   }
@@ -119,9 +143,15 @@ void SideInputs::Collect(Timestamp watermark) {
     Side& side = sides_[index];
     // Main input is mapped, and so its reads are known, only while it is awaited by window.
     if (!IsAwaitedByWindow(index) || !side.horizon.Advance(expired_before)) continue;
-    side.view =
-        side.view->From(side.horizon.cutoff().side_end, context_->side_layouts[index].window());
+    side.kept_cutoff.Put(side.horizon.cutoff());
+    DropWindowsBefore(side.horizon.cutoff().side_end, index);
   }
+}
+
+void SideInputs::DropWindowsBefore(Timestamp time, size_t side_input) {
+  Side& side = sides_[side_input];
+  side.view = side.view->From(time, context_->side_layouts[side_input].window(),
+                              [&](const SideWindow& window) { side.kept_windows.Erase(window); });
 }
 
 std::vector<SideCutoff> SideInputs::cutoffs() const {
@@ -133,9 +163,12 @@ std::vector<SideCutoff> SideInputs::cutoffs() const {
 
 void SideInputs::Close() {
   is_closed_ = true;
-  for (Side& side : sides_) {
+  for (size_t index = 0; index < sides_.size(); ++index) {
+    Side& side = sides_[index];
+    DropWindowsBefore(Timestamp::Max(), index);
     side.view.reset();
-    side.unindexed.clear();
+    for (const Block& block : std::exchange(side.unindexed, {})) side.kept_blocks.Erase(block);
+    for (const Block& block : std::exchange(side.indexing, {})) side.kept_blocks.Erase(block);
   }
 }
 

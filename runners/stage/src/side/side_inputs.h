@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "book_table.h"
 #include "bundle/feed.h"
 #include "joist/model/time.h"
 #include "joist/stage/commit_record.h"
@@ -15,10 +16,17 @@
 
 namespace joist::internal {
 
+auto Fields(SameStruct<SideCutoff> auto& cutoff) {
+  return std::tie(cutoff.main_end, cutoff.side_end);
+}
+inline std::string BookKey(const SideCutoff& /*the only one*/) { return {}; }
+
 // The kernel's books on a stage's side inputs: what has arrived, and what bundles may read.
 class SideInputs {
  public:
   explicit SideInputs(std::shared_ptr<const StageContext> context);
+
+  absl::Status Restore();
 
   void Add(size_t side_input, Block block);
   void AdvanceWatermark(size_t side_input, Timestamp watermark);
@@ -58,6 +66,7 @@ class SideInputs {
     std::shared_ptr<const SideView> view;
     SideHorizon horizon;
     std::vector<Block> unindexed;
+    std::vector<Block> indexing;  // By the chore that is running.
     Timestamp watermark = Timestamp::Min();
 
     // The view has all that arrived before the watermark reached this.
@@ -65,10 +74,15 @@ class SideInputs {
 
     std::optional<BundleId> running;
     Timestamp running_watermark;  // The watermark when that bundle started.
+
+    SerialTable<Block> kept_blocks;
+    BookTable<SideWindow> kept_windows;
+    BookTable<SideCutoff> kept_cutoff;
   };
 
   bool NeedsIndexing(size_t side_input) const;
   bool IsAwaitedByWindow(size_t side_input) const;
+  void DropWindowsBefore(Timestamp time, size_t side_input);
   void CatchUp(Side& side);
 
   const std::shared_ptr<const StageContext> context_;

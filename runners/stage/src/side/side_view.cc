@@ -34,11 +34,15 @@ std::shared_ptr<const SideView> SideView::With(const std::vector<SideWindow>& wi
   return next;
 }
 
-std::shared_ptr<const SideView> SideView::From(Timestamp time, const WindowLayout& layout) const {
+std::shared_ptr<const SideView> SideView::From(
+    Timestamp time, const WindowLayout& layout,
+    const std::function<void(const SideWindow&)>& on_drop) const {
   auto rest = std::make_shared<SideView>(*this);
   absl::erase_if(rest->windows_, [&](const auto& entry) {
     ByteReader in(entry.first);
-    return layout.Read(in).max_timestamp < time;
+    const bool is_dropped = layout.Read(in).max_timestamp < time;
+    if (is_dropped) on_drop(*entry.second);
+    return is_dropped;
   });
   return rest;
 }

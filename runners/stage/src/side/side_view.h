@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -28,8 +29,9 @@ class SideView {
   // The next version, in which `windows` take the place of their older selves.
   std::shared_ptr<const SideView> With(const std::vector<SideWindow>& windows) const;
 
-  // The same version, less the windows whose last instant is before `time`.
-  std::shared_ptr<const SideView> From(Timestamp time, const WindowLayout& layout) const;
+  // The same version, less the windows whose last instant is before `time`. Tells of each of them.
+  std::shared_ptr<const SideView> From(Timestamp time, const WindowLayout& layout,
+                                       const std::function<void(const SideWindow&)>& on_drop) const;
 
   // Null for a window that has no values.
   const SideWindow* Find(std::string_view window) const;

@@ -80,9 +80,9 @@ Sorter::Sorter(BlockStore& blocks, size_t budget_bytes, Windowing::OutputTime ru
       page_bytes_(std::clamp(budget_bytes / kPagesPerBudget, kLeastPageBytes, kMostPageBytes)),
       rule_(rule) {}
 
-absl::Status Sorter::Finish() {
+absl::Status Sorter::Finish(SegmentTable::KeyOrder order) {
   if (runs_.empty()) {
-    table_->Sort(SegmentTable::KeyOrder::kFirstSeen);
+    table_->Sort(order);
     return absl::OkStatus();
   }
   JOIST_RETURN_IF_ERROR(Spill());

@@ -26,8 +26,8 @@ class Sorter {
     return table_->bytes() < budget_bytes_ ? absl::OkStatus() : Spill();
   }
 
-  // Ends the input.
-  absl::Status Finish();
+  // Ends the input. Keys come by hash whatever `order` says, if they did not fit in memory.
+  absl::Status Finish(SegmentTable::KeyOrder order = SegmentTable::KeyOrder::kFirstSeen);
 
   // Requires Finish(). There may be any number of cursors, and the sorter must outlive them.
   std::unique_ptr<SegmentCursor> NewCursor() const;

@@ -32,6 +32,9 @@ struct BundleListener {
   std::function<absl::Status(CommitRecord)> commit_split;
   std::function<absl::Status(CommitRecord)> commit;
 
+  // Calls back, at once or later, with whether all that has been committed is now durable.
+  std::function<void(std::function<void(bool)>)> await_durable;
+
   // Whether to throw a successful attempt away and make another, which tests the user's code.
   std::function<bool()> should_repeat;
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
@@ -27,6 +28,12 @@ class Disk {
                                            size_t size) = 0;
 
   virtual absl::Status Remove(const std::filesystem::path& file) = 0;
+
+  // Makes a file's contents, or the names in a directory, survive a loss of power.
+  virtual absl::Status Sync(const std::filesystem::path& path) = 0;
+
+  // The names in a directory.
+  virtual absl::StatusOr<std::vector<std::string>> List(const std::filesystem::path& directory) = 0;
 };
 
 // Keeps no descriptor open between calls.

@@ -1,6 +1,7 @@
 // How --memory is divided, and who holds how much of it.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -35,6 +36,10 @@ class MemoryAccount {
   bool TryReserve(uint64_t bytes);
   void Release(uint64_t bytes);
 
+  // The same, for a copy of what is on disk anyway. Such copies get at most half of the room.
+  bool TryReserveForCache(uint64_t bytes);
+  void ReleaseFromCache(uint64_t bytes);
+
   // How much one running bundle may hold in its buffers.
   size_t working_bytes() const { return working_bytes_; }
 
@@ -43,6 +48,7 @@ class MemoryAccount {
   uint64_t block_limit_;
   size_t working_bytes_;
   uint64_t used_ = 0;  // Guarded by the budget's mutex_.
+  std::atomic<uint64_t> cached_ = 0;
 };
 
 }  // namespace joist::internal

@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -26,6 +28,18 @@ class SpillingStore final : public BlockStore {
   absl::StatusOr<std::shared_ptr<const StoredParts>> Put(std::vector<std::string> parts) override;
   size_t working_bytes() const override { return memory_.working_bytes(); }
 
+  // Makes the blocks survive a loss of power, as long as the record that it returns for each does.
+  // Blocks for the disk, and works after Cancel() too. One call at a time.
+  absl::StatusOr<std::vector<std::string>> Preserve(
+      std::span<const std::shared_ptr<const StoredParts>> blocks);
+
+  // These two are for a store that takes the place of an earlier one, before any Put().
+  absl::StatusOr<std::shared_ptr<const StoredParts>> Recover(uint64_t id, std::string_view record);
+  absl::Status RemoveFilesExcept(std::span<const uint64_t> ids);
+
+  // Whether a file stays when its block is destroyed. At first it does not.
+  void set_keeps_files(bool keeps) { keeps_files_ = keeps; }
+
   // Makes later reads and writes fail, which cuts the runner's own long work short.
   void Cancel() { is_cancelled_ = true; }
 
@@ -33,9 +47,9 @@ class SpillingStore final : public BlockStore {
   uint64_t spilled_bytes() const { return spilled_bytes_; }
 
  private:
-  class ResidentParts;
-  class SpilledParts;
+  class Parts;
 
+  std::filesystem::path PathOf(uint64_t id) const;
   absl::Status CheckNotCancelled() const;
 
   MemoryAccount& memory_;
@@ -44,6 +58,7 @@ class SpillingStore final : public BlockStore {
   std::atomic<uint64_t> next_id_ = 0;
   std::atomic<uint64_t> spilled_bytes_ = 0;
   std::atomic<bool> is_cancelled_ = false;
+  std::atomic<bool> keeps_files_ = false;
 };
 
 }  // namespace joist::internal

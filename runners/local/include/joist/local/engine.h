@@ -13,6 +13,7 @@
 #include <absl/status/statusor.h>
 
 #include "joist/fnapi/worker.h"
+#include "joist/local/durability.h"
 #include "joist/local/mode.h"
 #include "joist/model/metrics.h"
 #include "joist/plan/plan.h"
@@ -35,6 +36,8 @@ struct JobOptions {
 
   // Set for the direct engine: order, bundle sizes and retries are drawn from this seed.
   std::optional<uint64_t> shuffle_seed;
+
+  std::optional<Durability> durability;
 };
 
 // Called from the engine's threads, one call at a time. Must not block or call the engine.
@@ -42,7 +45,8 @@ struct JobListener {
   std::function<void(const std::string& message)> on_warning;  // For instance, of a retry.
 
   // The last call: OK, kCancelled, or the one message that explains the failure. By then every
-  // worker is stopped and every spill file is gone.
+  // worker is stopped, and every file is gone unless the job is durable. A durable job that ends
+  // with OK or kCancelled has stored all that it committed.
   std::function<void(const absl::Status& outcome)> on_end;
 };
 

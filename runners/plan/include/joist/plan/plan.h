@@ -108,6 +108,20 @@ struct Stage {
   std::vector<TimerFamily> timer_families;
   bool needs_time_sorted_input = false;
 
+  // The value coders of a stateful DoFn's multimaps, by name.
+  std::map<std::string, CoderSpec> multimap_values;
+
+  // Whether a retry must see the same input even after a crash.
+  bool needs_stable_input = false;
+
+  // For kSplittable: takes the place of `program` while the job drains. It has the same source and
+  // sinks, and truncates each restriction before it processes it.
+  std::optional<SdkProgram> drain_program;
+
+  // For kStateful with no DoFn: yields only the first value of each key, and remembers the key
+  // until the watermark is this far past that value.
+  std::optional<Duration> deduplicates_for;
+
   std::vector<TestStreamEvent> test_stream;
 
   // The map-shuffle-combine-reduce round whose shuffle feeds this stage, counted from 1; or 0.

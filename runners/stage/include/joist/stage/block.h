@@ -64,6 +64,7 @@ struct Block {
   Timestamp min_timestamp = Timestamp::Max();
   std::vector<int64_t> counts;  // Of the values in each part.
   std::shared_ptr<const StoredParts> data;
+  uint64_t serial = 0;  // Its place in the books of whoever holds it.
 };
 
 }  // namespace joist::internal

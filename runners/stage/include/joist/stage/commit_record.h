@@ -26,6 +26,8 @@ using BundleId = int64_t;  // Unique within its stage.
 
 // When a key group next needs a bundle even if no input arrives, and what it holds back.
 struct KeyGroupSchedule {
+  friend bool operator==(const KeyGroupSchedule&, const KeyGroupSchedule&) = default;
+
   Timestamp event_time = Timestamp::Max();       // Due once the input watermark is above this.
   Timestamp processing_time = Timestamp::Max();  // Due once the clock has reached this.
   Timestamp hold = Timestamp::Max();             // The output watermark may not pass this.
@@ -58,6 +60,9 @@ struct Slice {
   int64_t end = 0;
   uint64_t bytes = 0;  // An estimate, for sizing bundles.
   Timestamp hold;      // The watermark may not pass this until the slice is consumed.
+
+  // Its place in the kernel's books, which its own slices share. 0 until it has one.
+  uint64_t serial = 0;
 };
 
 // Input that a bundle hands back, for another bundle to take after the delay.

@@ -16,6 +16,7 @@
 #include "joist/model/time.h"
 #include "joist/plan/plan.h"
 #include "joist/stage/block.h"
+#include "joist/stage/book_store.h"
 #include "joist/stage/commit_record.h"
 #include "joist/stage/ordered_store.h"
 #include "joist/stage/transaction.h"
@@ -104,6 +105,10 @@ struct KernelOptions {
   // Set if ClockAdvanced follows a TestStream: the real time, by which SDKs set processing-time
   // timers. Bundles call it from any thread.
   std::function<Timestamp()> sdk_clock;
+
+  // If set, the kernel goes on from these books and keeps them up to date. It announces its
+  // watermarks anew with the first event, and must be told its inputs' watermarks anew.
+  BookStore* books = nullptr;
 };
 
 // Not thread-safe. Events are cheap: all work on the data happens in bundles.

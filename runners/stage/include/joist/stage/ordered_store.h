@@ -1,6 +1,7 @@
 // Where a stage keeps its keyed state.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -34,5 +35,12 @@ class OrderedStore {
 
   virtual absl::Status Apply(int key_group, const std::vector<StoreWrite>& writes) = 0;
 };
+
+// The least key above all that start with `prefix`, which must have a byte other than 0xff.
+inline std::string KeyAfterPrefix(std::string_view prefix) {
+  std::string key(prefix.substr(0, prefix.find_last_not_of('\xff') + 1));
+  key.back() = static_cast<char>(static_cast<uint8_t>(key.back()) + 1);
+  return key;
+}
 
 }  // namespace joist::internal
