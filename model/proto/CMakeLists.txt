@@ -2,7 +2,8 @@
 # joist_model_grpc: the stubs of Beam's services, and the settings that all connections share.
 
 set(service_files artifact_api expansion_api fn_api job_api provision_api)
-set(message_files endpoints metrics runner_api schema window_fns ${service_files})
+set(message_files endpoints external_transforms metrics runner_api schema window_fns
+    ${service_files})
 
 # A library of what protoc's OUT flag makes of FILES, and of our own SOURCES. Targets that link it
 # are compiled after the generation, since its outputs are among the library's sources.

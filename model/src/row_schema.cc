@@ -1,6 +1,7 @@
 #include "joist/model/row_schema.h"
 
 #include <functional>
+#include <map>
 #include <utility>
 
 #include "joist/model/format.h"
@@ -15,15 +16,19 @@ namespace {
 using Kind = RowType::Kind;
 
 constexpr std::string_view kMillisInstant = "beam:logical_type:millis_instant:v1";
+constexpr std::string_view kDecimal = "beam:logical_type:decimal:v1";
+constexpr std::string_view kStaticEncoding = "beam:option:row:static_encoding";
 
 // Field numbers of schema.proto, by message.
-enum SchemaNumber : uint8_t { kSchemaFields = 1, kSchemaId = 2 };
-enum FieldNumber : uint8_t { kFieldName = 1, kFieldType = 3 };
+enum SchemaNumber : uint8_t { kSchemaFields = 1, kSchemaId = 2, kOptions = 3, kHasPositions = 4 };
+enum FieldNumber : uint8_t { kFieldName = 1, kFieldType = 3, kFieldPosition = 5 };
+enum OptionNumber : uint8_t { kOptionName = 1 };
 enum LogicalNumber : uint8_t { kLogicalUrn = 1, kLogicalRepresentation = 3 };
 enum TypeNumber : uint8_t {
   kNullable = 1,
   kAtomicType = 2,
-  kArrayType = 3,  // This and MapType hold their parts under the numbers 1 and 2.
+  kArrayType = 3,  // This and the next two hold their parts under the numbers 1 and 2.
+  kIterableType = 4,
   kMapType = 5,
   kRowType = 6,  // It holds the schema under the number 1.
   kLogicalType = 7,
@@ -76,14 +81,23 @@ std::string WriteSchema(const RowType& row) {
 class SchemaReader {
  public:
   RowType ReadSchema(std::string_view message, int depth) {
-    RowType row;
+    const bool has_positions = FindNumber(message, kHasPositions) != 0;
+    std::map<uint64_t, RowType> by_position;
     for (const ProtoField& field : FieldsOf(message)) {
       if (field.Is(kSchemaFields, ProtoField::kDelimited)) {
-        row.parts.push_back(ReadType(Find(field.bytes, kFieldType), depth + 1));
-        row.parts.back().name = Find(field.bytes, kFieldName);
-      } else if (!field.Is(kSchemaId, ProtoField::kDelimited)) {
-        ok_ = false;  // Options and encoding positions change the layout.
+        RowType part = ReadType(Find(field.bytes, kFieldType), depth + 1);
+        part.name = Find(field.bytes, kFieldName);
+        const uint64_t position =
+            has_positions ? FindNumber(field.bytes, kFieldPosition) : by_position.size();
+        if (!by_position.emplace(position, std::move(part)).second) ok_ = false;
+      } else if (field.Is(kOptions, ProtoField::kDelimited)) {
+        if (Find(field.bytes, kOptionName) == kStaticEncoding) ok_ = false;
       }
+    }
+    RowType row;
+    for (auto& [position, part] : by_position) {
+      if (position != row.parts.size()) ok_ = false;
+      row.parts.push_back(std::move(part));
     }
     return row;
   }
@@ -104,6 +118,13 @@ class SchemaReader {
       if (field.Is(number, ProtoField::kDelimited)) return field.bytes;
     }
     return {};
+  }
+
+  uint64_t FindNumber(std::string_view message, uint64_t number) {
+    for (const ProtoField& field : FieldsOf(message)) {
+      if (field.Is(number, ProtoField::kVarint)) return field.varint;
+    }
+    return 0;
   }
 
   RowType ReadType(std::string_view message, int depth) {
@@ -130,14 +151,18 @@ class SchemaReader {
         info.varint <= static_cast<uint64_t>(Kind::kBytes)) {
       return RowType{static_cast<Kind>(info.varint)};
     }
-    if (info.Is(kArrayType, ProtoField::kDelimited)) return RowType{Kind::kArray, {part(1)}};
+    if (info.Is(kArrayType, ProtoField::kDelimited) ||
+        info.Is(kIterableType, ProtoField::kDelimited)) {
+      return RowType{Kind::kArray, {part(1)}};
+    }
     if (info.Is(kMapType, ProtoField::kDelimited)) return RowType{Kind::kMap, {part(1), part(2)}};
     if (info.Is(kRowType, ProtoField::kDelimited)) return ReadSchema(Find(info.bytes, 1), depth);
-    if (info.Is(kLogicalType, ProtoField::kDelimited) &&
-        Find(info.bytes, kLogicalUrn) == kMillisInstant) {
-      return RowType{Kind::kTimestamp};
-    }
-    return std::nullopt;
+    if (!info.Is(kLogicalType, ProtoField::kDelimited)) return std::nullopt;
+    // All other logical types are encoded as their representation.
+    const std::string_view logical = Find(info.bytes, kLogicalUrn);
+    if (logical == kMillisInstant) return RowType{Kind::kTimestamp};
+    if (logical == kDecimal) return std::nullopt;
+    return part(kLogicalRepresentation);
   }
 
   bool ok_ = true;

@@ -1,21 +1,15 @@
 #include "joist/pipeline.h"
 
-#include <unistd.h>
-
-#include <atomic>
-#include <csignal>
-#include <cstdlib>
 #include <future>
 
-#include <absl/strings/ascii.h>
-
 #include "beam/job_api.pb.h"
-#include "joist/harness/worker.h"
+#include "initialized.h"
 #include "joist/internal/embedded_server.h"
 #include "joist/io/file_system.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "pipeline_result.h"
+#include "submit/environment.h"
 #include "submit/interrupt.h"
 #include "submit/job_client.h"
 #include "testing/assertions.h"
@@ -24,42 +18,10 @@ namespace joist {
 namespace internal {
 namespace {
 
-std::atomic<bool> is_initialized = false;
-
-std::string EnvironmentType(const PipelineOptions& options) {
-  if (!options.environment_type.empty()) return absl::AsciiStrToUpper(options.environment_type);
-  return options.job_endpoint.empty() ? "LOOPBACK" : "PROCESS";
-}
-
-// LOOPBACK's target is left for the caller, who starts the pool.
-absl::StatusOr<EnvironmentChoice> ChooseEnvironment(const PipelineOptions& options) {
-  const std::string type = EnvironmentType(options);
-  if (type == "LOOPBACK") return EnvironmentChoice{urn::kExternalEnvironment};
-  if (type == "PROCESS") {
-    // An embedded server is this very process, so it needs no copy, even if the file is replaced.
-    return EnvironmentChoice{urn::kProcessEnvironment, Format("/proc/{}/exe", getpid()),
-                             !options.job_endpoint.empty()};
-  }
-  if (type != "EXTERNAL" && type != "DOCKER") {
-    return absl::InvalidArgumentError(
-        Format("--environment_type is '{}': use LOOPBACK, PROCESS, EXTERNAL or DOCKER",
-               options.environment_type));
-  }
-  const bool is_docker = type == "DOCKER";
-  if (options.environment_config.empty()) {
-    return absl::InvalidArgumentError(Format("--environment_type {} needs --environment_config {}",
-                                             type, is_docker ? "IMAGE" : "HOST:PORT"));
-  }
-  return EnvironmentChoice{is_docker ? urn::kDockerEnvironment : urn::kExternalEnvironment,
-                           options.environment_config, is_docker};
-}
-
 absl::Status CheckRunnable(const Graph& graph, const PipelineOptions& options) {
-  if (!is_initialized) {
-    return absl::FailedPreconditionError(
-        "call joist::Init(argc, argv) first in main: workers are this program, started again");
-  }
-  if (options.detach && (options.job_endpoint.empty() || EnvironmentType(options) == "LOOPBACK")) {
+  JOIST_RETURN_IF_ERROR(CheckInitialized());
+  if (options.detach && (options.job_endpoint.empty() ||
+                         EnvironmentType(options, /*runner_is_embedded=*/false) == "LOOPBACK")) {
     return absl::InvalidArgumentError(
         "--detach needs a job that can outlive this process: give --job_endpoint, and an "
         "--environment_type other than LOOPBACK");
@@ -129,20 +91,16 @@ absl::StatusOr<PipelineResult> RunJob(const JobClient& client,
 
 absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOptions& options) {
   JOIST_RETURN_IF_ERROR(CheckRunnable(graph, options));
-  JOIST_ASSIGN_OR_RETURN(EnvironmentChoice environment, ChooseEnvironment(options));
-  if (!options.dump_pipeline.empty()) {
-    return Dump(MakeSubmission(graph, environment, options), options.dump_pipeline);
-  }
+  JOIST_ASSIGN_OR_RETURN(CppEnvironment environment,
+                         MakeEnvironment(options, options.job_endpoint.empty()));
+  const job_pb::PrepareJobRequest request = MakeSubmission(graph, environment.proto, options);
+  if (!options.dump_pipeline.empty()) return Dump(request, options.dump_pipeline);
 
   JOIST_ASSIGN_OR_RETURN(const EmbeddedServer server, FindServer(options));
-  std::unique_ptr<LoopbackPool> pool;
-  if (EnvironmentType(options) == "LOOPBACK") {
-    JOIST_ASSIGN_OR_RETURN(pool, LoopbackPool::Start());
-    environment.target = pool->endpoint();
-  }
+  const std::unique_ptr<LoopbackPool> pool =
+      std::move(environment.pool);  // Stops before the server.
   const JobClient client(server.endpoint);
-  JOIST_ASSIGN_OR_RETURN(PipelineResult result,
-                         RunJob(client, MakeSubmission(graph, environment, options), options));
+  JOIST_ASSIGN_OR_RETURN(PipelineResult result, RunJob(client, request, options));
   if (result.state != PipelineResult::State::kDone) return result;
   if (auto error = FindUnprovenAssertion(graph, result.metrics)) {
     result.state = PipelineResult::State::kFailed;
@@ -153,15 +111,6 @@ absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOption
 
 }  // namespace
 }  // namespace internal
-
-void Init(int argc, const char* const* argv) {
-  // A file that outgrows its limit should fail a write, not end the process without a word.
-  if (internal::HasDefaultAction(SIGXFSZ)) std::signal(SIGXFSZ, SIG_IGN);
-  if (const auto worker = internal::ParseWorkerArguments({argv, argv + argc})) {
-    std::exit(internal::RunWorkerProcess(*worker));
-  }
-  internal::is_initialized = true;
-}
 
 Pipeline::Pipeline(PipelineOptions options)
     : PBegin({std::make_shared<internal::Graph>(/*checks_keys=*/options.engine == "direct")}),

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstdio>
-#include <fstream>
 
 #include "beam/artifact_api.grpc.pb.h"
 #include "beam/job_api.grpc.pb.h"
@@ -10,6 +9,7 @@
 #include "joist/model/proto_conversion.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
+#include "submit/artifacts.h"
 
 namespace joist::internal {
 namespace {
@@ -19,7 +19,6 @@ using StagingStream =
 
 constexpr std::chrono::seconds kCallTimeout{60};
 constexpr std::chrono::minutes kStagingTimeout{10};
-constexpr size_t kArtifactChunkBytes = size_t{1} << 20;
 
 // The server's own refusals need no more words.
 absl::Status Explain(const grpc::Status& status, const std::string& endpoint) {
@@ -51,26 +50,23 @@ absl::StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
   return response;
 }
 
-// The program is the only artifact, so no path that a server names is ever opened.
-absl::Status SendProgram(StagingStream& stream) {
-  std::ifstream program(kOwnProgram, std::ios::binary);
+absl::Status SendArtifact(const ArtifactOffer& offer, const job_pb::GetArtifactRequest& request,
+                          StagingStream& stream) {
   job_pb::ArtifactResponseWrapper reply;
-  while (!reply.is_last()) {
-    std::string& chunk = *reply.mutable_get_artifact_response()->mutable_data();
-    chunk.resize(kArtifactChunkBytes);
-    program.read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
-    if (!program && !program.eof()) {
-      return absl::FailedPreconditionError("cannot read this program's own file, to stage it");
-    }
-    chunk.resize(static_cast<size_t>(program.gcount()));
-    reply.set_is_last(program.eof());
-    if (!stream.Write(reply)) break;
-  }
+  job_pb::GetArtifactResponse& part = *reply.mutable_get_artifact_response();
+  JOIST_RETURN_IF_ERROR(offer.Read(request.artifact(), [&](std::string chunk) {
+    part.set_data(std::move(chunk));
+    return stream.Write(reply);
+  }));
+  part.clear_data();
+  reply.set_is_last(true);
+  stream.Write(reply);
   return absl::OkStatus();
 }
 
 absl::Status StageArtifacts(const std::shared_ptr<grpc::Channel>& channel,
-                            const std::string& endpoint, const std::string& token) {
+                            const std::string& endpoint, const std::string& token,
+                            const ArtifactOffer& offer) {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + kStagingTimeout);
   job_pb::ArtifactStagingService::Stub stub(channel);
@@ -82,7 +78,7 @@ absl::Status StageArtifacts(const std::shared_ptr<grpc::Channel>& channel,
   job_pb::ArtifactRequestWrapper request;
   while (stream->Read(&request)) {
     if (request.has_get_artifact()) {
-      JOIST_RETURN_IF_ERROR(SendProgram(*stream));
+      JOIST_RETURN_IF_ERROR(SendArtifact(offer, request.get_artifact(), *stream));
     } else {
       job_pb::ArtifactResponseWrapper reply;
       *reply.mutable_resolve_artifact_response()->mutable_replacements() =
@@ -128,8 +124,10 @@ absl::StatusOr<std::string> JobClient::Submit(const job_pb::PrepareJobRequest& r
   JOIST_ASSIGN_OR_RETURN(const job_pb::PrepareJobResponse prepared,
                          Call(channel_, endpoint_, &job_pb::JobService::Stub::Prepare, request));
   if (const std::string& url = prepared.artifact_staging_endpoint().url(); !url.empty()) {
+    ArtifactOffer offer;
+    offer.Add(request.pipeline().components());
     JOIST_RETURN_IF_ERROR(StageArtifacts(url == endpoint_ ? channel_ : OpenChannel(url), url,
-                                         prepared.staging_session_token()));
+                                         prepared.staging_session_token(), offer));
   }
   job_pb::RunJobRequest run;
   run.set_preparation_id(prepared.preparation_id());

@@ -2,6 +2,7 @@
 
 #include "beam/window_fns.pb.h"
 #include "joist/harness/names.h"
+#include "joist/model/proto_conversion.h"
 #include "joist/model/urns.h"
 
 namespace joist::internal {
@@ -105,12 +106,12 @@ pipeline_pb::OutputTime::Enum OutputTimeOf(const Windowing& rules) {
   return pipeline_pb::OutputTime::END_OF_WINDOW;
 }
 
-pipeline_pb::StateSpec StateSpecOf(const CellSpec& cell, CoderMap& coders) {
+pipeline_pb::StateSpec StateSpecOf(const CellSpec& cell, CoderTable& coders) {
   pipeline_pb::StateSpec spec;
-  const std::string value_coder = AddCoder(cell.value, coders);
+  const std::string value_coder = coders.Add(cell.value);
   if (cell.kind == CellSpec::Kind::kMultimap) {
     spec.mutable_protocol()->set_urn(urn::kMultimapState);
-    spec.mutable_multimap_spec()->set_key_coder_id(AddCoder(cell.key, coders));
+    spec.mutable_multimap_spec()->set_key_coder_id(coders.Add(cell.key));
     spec.mutable_multimap_spec()->set_value_coder_id(value_coder);
   } else if (cell.kind == CellSpec::Kind::kOrderedList) {
     spec.mutable_protocol()->set_urn(urn::kOrderedListState);
@@ -128,13 +129,13 @@ CoderSpec WindowCoderOf(const WindowingNode& windowing) {
   return {.urn = windowing.is_global() ? urn::kGlobalWindowCoder : urn::kIntervalWindowCoder};
 }
 
-pipeline_pb::WindowingStrategy ToProto(const WindowingNode& windowing, CoderMap& coders) {
+pipeline_pb::WindowingStrategy ToProto(const WindowingNode& windowing, CoderTable& coders) {
   const Windowing& rules = windowing.rules;
   pipeline_pb::WindowingStrategy out;
   out.mutable_window_fn()->set_urn(windowing.urn.empty() ? kCppFunctionUrn : windowing.urn);
   out.mutable_window_fn()->set_payload(WindowFnPayload(windowing));
   out.set_merge_status(MergeStatusOf(windowing));
-  out.set_window_coder_id(AddCoder(WindowCoderOf(windowing), coders));
+  out.set_window_coder_id(coders.Add(WindowCoderOf(windowing)));
   WriteTrigger(rules.trigger, *out.mutable_trigger());
   out.set_accumulation_mode(rules.accumulation == Windowing::Accumulation::kDiscarding
                                 ? pipeline_pb::AccumulationMode::DISCARDING
@@ -151,7 +152,18 @@ pipeline_pb::WindowingStrategy ToProto(const WindowingNode& windowing, CoderMap&
   return out;
 }
 
-void WriteCells(const std::vector<CellSpec>& cells, const ValueCoders& input, CoderMap& coders,
+pipeline_pb::PCollection ToProto(const CollectionNode& node, const std::string& windowing_id,
+                                 CoderTable& coders) {
+  pipeline_pb::PCollection collection;
+  collection.set_unique_name(node.name);
+  collection.set_coder_id(coders.Add(node.coder));
+  collection.set_is_bounded(node.is_bounded ? pipeline_pb::IsBounded::BOUNDED
+                                            : pipeline_pb::IsBounded::UNBOUNDED);
+  collection.set_windowing_strategy_id(windowing_id);
+  return collection;
+}
+
+void WriteCells(const std::vector<CellSpec>& cells, const ValueCoders& input, CoderTable& coders,
                 pipeline_pb::ParDoPayload& payload) {
   for (const CellSpec& cell : cells) {
     const bool is_event_timer = cell.kind == CellSpec::Kind::kEventTimer;
@@ -164,16 +176,16 @@ void WriteCells(const std::vector<CellSpec>& cells, const ValueCoders& input, Co
     pipeline_pb::TimerFamilySpec& family = (*payload.mutable_timer_family_specs())[cell.name];
     family.set_time_domain(is_event_timer ? pipeline_pb::TimeDomain::EVENT_TIME
                                           : pipeline_pb::TimeDomain::PROCESSING_TIME);
-    family.set_timer_family_coder_id(AddCoder(timer, coders));
+    family.set_timer_family_coder_id(coders.Add(timer));
     if (cell.name == kWindowExpirationFamily) {
       payload.set_on_window_expiration_timer_family_spec(cell.name);
     }
   }
 }
 
-pipeline_pb::TestStreamPayload ToProto(const std::vector<ScriptStep>& script, CoderMap& coders) {
+pipeline_pb::TestStreamPayload ToProto(const std::vector<ScriptStep>& script, CoderTable& coders) {
   pipeline_pb::TestStreamPayload payload;
-  payload.set_coder_id(AddCoder({.urn = urn::kBytesCoder}, coders));
+  payload.set_coder_id(coders.Add({.urn = urn::kBytesCoder}));
   for (const ScriptStep& step : script) {
     pipeline_pb::TestStreamPayload::Event& event = *payload.add_events();
     if (step.watermark) {

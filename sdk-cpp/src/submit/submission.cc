@@ -4,9 +4,9 @@
 #include <set>
 
 #include "beam/job_api.pb.h"
+#include "expansion/components.h"
 #include "joist/harness/names.h"
 #include "joist/model/format.h"
-#include "joist/model/proto_conversion.h"
 #include "joist/model/retractions.h"
 #include "joist/model/urns.h"
 #include "joist/model/utf8.h"
@@ -14,9 +14,6 @@
 
 namespace joist::internal {
 namespace {
-
-constexpr const char* kEnvironmentId = "cpp";
-std::string WindowingId(size_t index) { return Format("windowing{}", index); }
 
 void SetFunction(const std::string& payload, pipeline_pb::FunctionSpec& function) {
   function.set_urn(kCppFunctionUrn);
@@ -26,10 +23,15 @@ void SetFunction(const std::string& payload, pipeline_pb::FunctionSpec& function
 // Transforms and collections use their names as ids, which makes any runner's messages readable.
 class GraphWriter {
  public:
-  GraphWriter(const Graph& graph, pipeline_pb::Pipeline& pipeline)
-      : graph_(graph), pipeline_(pipeline), components_(*pipeline.mutable_components()) {}
+  GraphWriter(const Graph& graph, const std::string& prefix, pipeline_pb::Pipeline& pipeline)
+      : graph_(graph),
+        prefix_(prefix),
+        pipeline_(pipeline),
+        components_(*pipeline.mutable_components()),
+        coders_(components_, prefix) {}
 
-  void Write() {
+  void Write(const pipeline_pb::Environment& environment) {
+    (*components_.mutable_environments())[EnvironmentId()] = environment;
     for (size_t i = 0; i < graph_.windowings().size(); ++i) WriteWindowing(i);
     for (const CollectionNode& collection : graph_.collections()) WriteCollection(collection);
     reader_counts_.resize(graph_.collections().size());
@@ -57,9 +59,8 @@ class GraphWriter {
   }
 
   const std::string& IdOf(size_t collection) const { return graph_.collections()[collection].name; }
-  std::string CoderId(const CoderSpec& coder) {
-    return AddCoder(coder, *components_.mutable_coders());
-  }
+  std::string EnvironmentId() const { return prefix_ + "cpp"; }
+  std::string WindowingId(size_t index) const { return Format("{}windowing{}", prefix_, index); }
 
   const WindowingNode& WindowingOf(size_t collection) const {
     return graph_.windowings()[graph_.collections()[collection].windowing];
@@ -67,34 +68,49 @@ class GraphWriter {
 
   void WriteWindowing(size_t index) {
     auto& windowing = (*components_.mutable_windowing_strategies())[WindowingId(index)];
-    windowing = ToProto(graph_.windowings()[index], *components_.mutable_coders());
-    windowing.set_environment_id(kEnvironmentId);
+    windowing = ToProto(graph_.windowings()[index], coders_);
+    windowing.set_environment_id(EnvironmentId());
   }
 
   void WriteCollection(const CollectionNode& node) {
-    pipeline_pb::PCollection collection;
-    collection.set_unique_name(node.name);
-    collection.set_coder_id(CoderId(node.coder));
-    collection.set_is_bounded(node.is_bounded ? pipeline_pb::IsBounded::BOUNDED
-                                              : pipeline_pb::IsBounded::UNBOUNDED);
-    collection.set_windowing_strategy_id(WindowingId(node.windowing));
-    (*components_.mutable_pcollections())[node.name] = std::move(collection);
+    (*components_.mutable_pcollections())[node.name] =
+        ToProto(node, WindowingId(node.windowing), coders_);
   }
 
   Contents WriteTransform(const TransformNode& node) {
     pipeline_pb::PTransform transform;
+    Contents contents{.made = {node.outputs.begin(), node.outputs.end()}};
+    for (const size_t input : InputsOf(node)) ++contents.reads[input];
+    if (node.urn == kExpansionNode) {
+      transform = WriteExpansion(node);
+    } else {
+      if (!node.urn.empty()) WriteSpec(node, transform);
+      if (node.children.empty()) {
+        ConnectLeaf(node, transform);
+      } else {
+        contents = ConnectComposite(node, transform);
+      }
+    }
     transform.set_unique_name(node.name);
     auto& annotations = *transform.mutable_annotations();
     for (const auto& [key, value] : node.annotations) annotations[key] = value;
     annotations[std::string(urn::kAppliedAt)] = node.applied_at;
-    if (!node.urn.empty()) WriteSpec(node, transform);
-    Contents contents =
-        node.children.empty() ? ConnectLeaf(node, transform) : ConnectComposite(node, transform);
     (*components_.mutable_transforms())[node.name] = std::move(transform);
     return contents;
   }
 
-  Contents ConnectLeaf(const TransformNode& node, pipeline_pb::PTransform& transform) const {
+  // Its collections replace those that were written from the graph, under the same ids.
+  pipeline_pb::PTransform WriteExpansion(const TransformNode& node) {
+    expansion_pb::ExpansionResponse expansion;
+    expansion.ParseFromString(node.function);
+    requirements_.insert(expansion.requirements().begin(), expansion.requirements().end());
+    for (auto& [id, inner] : *expansion.mutable_components()->mutable_transforms()) {
+      inner.mutable_annotations()->insert({urn::kAppliedAt, node.applied_at});
+    }
+    return MergeExpansion(std::move(expansion), components_);
+  }
+
+  void ConnectLeaf(const TransformNode& node, pipeline_pb::PTransform& transform) const {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       (*transform.mutable_inputs())[LocalName(kInputTag, i)] = IdOf(node.inputs[i]);
     }
@@ -105,9 +121,6 @@ class GraphWriter {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       (*transform.mutable_outputs())[LocalName(kOutputTag, i)] = IdOf(node.outputs[i]);
     }
-    Contents contents{.made = {node.outputs.begin(), node.outputs.end()}};
-    for (const size_t input : InputsOf(node)) ++contents.reads[input];
-    return contents;
   }
 
   // Its inputs are read inside and made outside. Its outputs are made inside, and not used up
@@ -139,13 +152,13 @@ class GraphWriter {
     transform.mutable_spec()->set_payload(Payload(node));
     if (node.urn == urn::kGroupChanges) requirements_.insert(urn::kRequiresRetractions);
     // A transform with no function is the runner's own.
-    if (!node.function.empty()) transform.set_environment_id(kEnvironmentId);
+    if (!node.function.empty()) transform.set_environment_id(EnvironmentId());
   }
 
   std::string Payload(const TransformNode& node) {
     if (node.urn == urn::kParDo) return ParDoPayload(node);
     if (node.urn == urn::kTestStream) {
-      return ToProto(node.script, *components_.mutable_coders()).SerializeAsString();
+      return ToProto(node.script, coders_).SerializeAsString();
     }
     if (node.urn == urn::kWindowInto) {
       pipeline_pb::WindowIntoPayload payload;
@@ -155,14 +168,14 @@ class GraphWriter {
     if (!node.accumulator_coder) return "";
     pipeline_pb::CombinePayload payload;
     SetFunction(node.function, *payload.mutable_combine_fn());
-    payload.set_accumulator_coder_id(CoderId(*node.accumulator_coder));
+    payload.set_accumulator_coder_id(coders_.Add(*node.accumulator_coder));
     return payload.SerializeAsString();
   }
 
   void WriteState(const TransformNode& node, pipeline_pb::ParDoPayload& payload) {
     const size_t input = node.inputs.front();
     const ValueCoders coders{graph_.collections()[input].coder, WindowCoderOf(WindowingOf(input))};
-    WriteCells(node.cells, coders, *components_.mutable_coders(), payload);
+    WriteCells(node.cells, coders, coders_, payload);
     requirements_.insert(urn::kRequiresStateful);
     if (!payload.on_window_expiration_timer_family_spec().empty()) {
       requirements_.insert(urn::kRequiresWindowExpiration);
@@ -185,7 +198,7 @@ class GraphWriter {
     }
     if (!node.cells.empty() || node.needs_sorted_input) WriteState(node, payload);
     if (node.restriction_coder) {
-      payload.set_restriction_coder_id(CoderId(*node.restriction_coder));
+      payload.set_restriction_coder_id(coders_.Add(*node.restriction_coder));
       requirements_.insert(urn::kRequiresSplittableDoFn);
     }
     if (node.requests_finalization) {
@@ -200,47 +213,13 @@ class GraphWriter {
   }
 
   const Graph& graph_;
+  const std::string prefix_;
   pipeline_pb::Pipeline& pipeline_;
   pipeline_pb::Components& components_;
+  CoderTable coders_;
   std::vector<size_t> reader_counts_;  // By collection.
   std::set<std::string> requirements_;
 };
-
-std::string EnvironmentPayload(const EnvironmentChoice& choice) {
-  if (choice.urn == urn::kExternalEnvironment) {
-    pipeline_pb::ExternalPayload payload;
-    payload.mutable_endpoint()->set_url(choice.target);
-    return payload.SerializeAsString();
-  }
-  if (choice.urn == urn::kDockerEnvironment) {
-    pipeline_pb::DockerPayload payload;
-    payload.set_container_image(choice.target);
-    return payload.SerializeAsString();
-  }
-  pipeline_pb::ProcessPayload payload;
-  payload.set_command(choice.target);
-  return payload.SerializeAsString();
-}
-
-void WriteEnvironment(const EnvironmentChoice& choice, pipeline_pb::Environment& environment) {
-  environment.set_urn(choice.urn);
-  environment.set_payload(EnvironmentPayload(choice));
-  for (const urn::Urn capability :
-       {urn::kBytesCoder, urn::kStringCoder, urn::kKvCoder, urn::kBoolCoder, urn::kVarintCoder,
-        urn::kDoubleCoder, urn::kIterableCoder, urn::kIntervalWindowCoder, urn::kLengthPrefixCoder,
-        urn::kGlobalWindowCoder, urn::kWindowedValueCoder, urn::kStateBackedIterableCoder,
-        urn::kRowCoder, urn::kTimerCoder, urn::kNullableCoder, urn::kMultiCoreBundles,
-        urn::kProgressReporting}) {
-    environment.add_capabilities(capability);
-  }
-  if (!choice.stages_program) return;
-  pipeline_pb::ArtifactFilePayload file;
-  file.set_path(kOwnProgram);
-  pipeline_pb::ArtifactInformation& program = *environment.add_dependencies();
-  program.set_type_urn(urn::kFileArtifact);
-  program.set_type_payload(file.SerializeAsString());
-  program.set_role_urn(urn::kWorkerBinaryRole);
-}
 
 void WriteOptions(const PipelineOptions& options, google::protobuf::Struct& result) {
   const auto set = [&](const char* name, const std::string& value) {
@@ -259,17 +238,21 @@ void WriteOptions(const PipelineOptions& options, google::protobuf::Struct& resu
 
 }  // namespace
 
-job_pb::PrepareJobRequest MakeSubmission(const Graph& graph, const EnvironmentChoice& environment,
+pipeline_pb::Pipeline WriteGraph(const Graph& graph, const pipeline_pb::Environment& environment,
+                                 const std::string& prefix) {
+  pipeline_pb::Pipeline pipeline;
+  GraphWriter(graph, prefix, pipeline).Write(environment);
+  return pipeline;
+}
+
+job_pb::PrepareJobRequest MakeSubmission(const Graph& graph,
+                                         const pipeline_pb::Environment& environment,
                                          const PipelineOptions& options) {
   job_pb::PrepareJobRequest request;
   request.set_job_name(
       ToValidUtf8(options.job_name.empty() ? program_invocation_short_name : options.job_name));
   WriteOptions(options, *request.mutable_pipeline_options());
-  pipeline_pb::Pipeline& pipeline = *request.mutable_pipeline();
-  WriteEnvironment(
-      environment,
-      (*pipeline.mutable_components()->mutable_environments())[std::string(kEnvironmentId)]);
-  GraphWriter(graph, pipeline).Write();
+  *request.mutable_pipeline() = WriteGraph(graph, environment, /*prefix=*/"");
   return request;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "beam/runner_api.pb.h"
 #include "joist/internal/graph.h"
 #include "joist/model/protos.h"
 #include "joist/options.h"
@@ -13,16 +14,13 @@ class PrepareJobRequest;
 
 namespace joist::internal {
 
-// The path under which this process can always read its own program.
-inline constexpr const char* kOwnProgram = "/proc/self/exe";
+// `prefix` starts the ids of the coders, the windowing strategies and the environment. Transforms
+// and collections have their names as ids.
+pipeline_pb::Pipeline WriteGraph(const Graph& graph, const pipeline_pb::Environment& environment,
+                                 const std::string& prefix);
 
-struct EnvironmentChoice {
-  std::string urn;
-  std::string target;  // The worker pool, the image or the command.
-  bool stages_program = false;
-};
-
-job_pb::PrepareJobRequest MakeSubmission(const Graph& graph, const EnvironmentChoice& environment,
+job_pb::PrepareJobRequest MakeSubmission(const Graph& graph,
+                                         const pipeline_pb::Environment& environment,
                                          const PipelineOptions& options);
 
 }  // namespace joist::internal

@@ -5,23 +5,26 @@
 #include <optional>
 #include <vector>
 
+#include "joist/harness/coder_match.h"
 #include "joist/harness/operator.h"
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
-#include "joist/model/row_schema.h"
+#include "joist/model/row_converter.h"
 #include "joist/model/urns.h"
 #include "joist/model/wire.h"
 
 namespace joist::internal {
 namespace {
 
-// Typed code reads both kinds of iterable alike.
+// Typed code reads both kinds of iterable alike, and both kinds of row.
 std::string_view Kind(const CoderSpec& coder) {
   if (coder.urn == urn::kStateBackedIterableCoder) return urn::kIterableCoder;
+  if (coder.urn == urn::kSchemaCoder) return urn::kRowCoder;
   return coder.urn;
 }
 
 bool HaveSameBytes(const CoderSpec& a, const CoderSpec& b) {
+  if (Kind(a) == urn::kRowCoder && a != b) return RowTypeOf(a) && RowTypeOf(a) == RowTypeOf(b);
   return Kind(a) == Kind(b) && std::equal(a.components.begin(), a.components.end(),
                                           b.components.begin(), b.components.end(), HaveSameBytes);
 }
@@ -61,7 +64,7 @@ class Transcoder::Node {
     } else if (IsText(from) && IsText(to)) {
       action_ = Action::kText;
     } else if (Kind(from) != Kind(to) || from.components.size() != to.components.size()) {
-      throw HarnessError(Format("the runner replaced coder '{}' with '{}'", from.urn, to.urn));
+      throw HarnessError(Format("values of coder '{}' cannot be read as '{}'", from.urn, to.urn));
     } else if (from.urn == urn::kKvCoder) {
       action_ = Action::kPair;
       parts_.emplace_back(from.components.at(0), to.components.at(0), Contexts());
@@ -72,8 +75,8 @@ class Transcoder::Node {
     } else if (Kind(from) == urn::kIterableCoder) {
       action_ = Action::kIterable;
       parts_.emplace_back(from.components.at(0), to.components.at(0), Contexts());
-    } else if (from.urn == urn::kRowCoder) {
-      SetCopyRow(from);
+    } else if (Kind(from) == urn::kRowCoder) {
+      SetRow(from, to);
     } else {
       SetCopy(from);
     }
@@ -85,6 +88,8 @@ class Transcoder::Node {
         return out.PutRaw(layout_.Read(in));
       case Action::kCopyRow:
         return CopyRow(in, out);
+      case Action::kConvertRow:
+        return ConvertRow(in, out);
       case Action::kStripPrefix:
         return StripPrefix(in, out);
       case Action::kAddPrefix:
@@ -105,6 +110,7 @@ class Transcoder::Node {
   enum class Action : uint8_t {
     kCopy,
     kCopyRow,
+    kConvertRow,
     kStripPrefix,
     kAddPrefix,
     kText,
@@ -115,11 +121,24 @@ class Transcoder::Node {
 
   void SetCopy(const CoderSpec& coder) { layout_ = ValueOrThrow(ValueLayout::For(coder)); }
 
-  void SetCopyRow(const CoderSpec& coder) {
-    std::optional<RowType> row = ParseRowSchema(coder.payload);
-    if (!row) throw HarnessError("the runner changed the schema of a row");
-    action_ = Action::kCopyRow;
-    row_ = *std::move(row);
+  void SetRow(const CoderSpec& from, const CoderSpec& to) {
+    const std::optional<RowType> source = RowTypeOf(from);
+    const std::optional<RowType> target = RowTypeOf(to);
+    if (!source || !target) {
+      throw HarnessError("a row has a decimal field or a static encoding, which C++ cannot read");
+    }
+    if (source == target) {
+      action_ = Action::kCopyRow;
+      row_ = *source;
+    } else {
+      action_ = Action::kConvertRow;
+      row_converter_ = ValueOrThrow(RowConverter::Between(*source, *target));
+    }
+  }
+
+  void ConvertRow(ByteReader& in, ByteWriter& out) const {
+    const absl::Status status = row_converter_->Convert(in, out);
+    if (!status.ok()) throw HarnessError(std::string(status.message()));
   }
 
   void CopyRow(ByteReader& in, ByteWriter& out) const {
@@ -176,6 +195,7 @@ class Transcoder::Node {
   Contexts contexts_;
   ValueLayout layout_;
   RowType row_;
+  std::optional<RowConverter> row_converter_;
   std::vector<Node> parts_;
 };
 
@@ -193,6 +213,15 @@ std::string Transcoder::ConvertAll(std::string values) const {
   ByteWriter out;
   for (ByteReader in(values); !in.done();) Convert(in, out);
   return out.Release();
+}
+
+absl::Status CheckReadable(const CoderSpec& foreign, const CoderSpec& native) {
+  try {
+    const Transcoder transcoder(foreign, native);
+  } catch (const HarnessError& error) {
+    return absl::InvalidArgumentError(error.what());
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace joist::internal

@@ -1,5 +1,5 @@
-// A runner may put a length prefix around any part of a coder. Typed code never sees that: this
-// converts between the two encodings, as bytes.
+// A runner may put a length prefix around any part of a coder, and another SDK may give a row
+// another schema. Typed code sees neither: this converts between the two encodings, as bytes.
 #pragma once
 
 #include <memory>
@@ -20,7 +20,7 @@ T ValueOrThrow(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// Throws HarnessError for coders that differ in more than length prefixes, and for bad input.
+// Throws HarnessError for coders that differ in more than that, and for bad input.
 class Transcoder {
  public:
   Transcoder() = default;  // Changes nothing.

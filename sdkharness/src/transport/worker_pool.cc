@@ -3,9 +3,10 @@
 #include <mutex>
 
 #include "beam/fn_api.grpc.pb.h"
+#include "joist/harness/listener.h"
 #include "joist/harness/worker.h"
 #include "joist/model/protos.h"
-#include "joist/model/rpc.h"
+#include "joist/model/status.h"
 #include "transport/control.h"
 
 namespace joist::internal {
@@ -14,23 +15,18 @@ namespace {
 class ThreadPool final : public LoopbackPool, private fn_pb::BeamFnExternalWorkerPool::Service {
  public:
   ~ThreadPool() override {
-    if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
+    listener_.reset();
     for (const Running& worker : workers_) {
       if (const std::shared_ptr<ControlClient> client = worker.client.lock()) client->Stop();
     }
   }
 
-  absl::Status Listen() {
-    grpc::ServerBuilder builder;
-    ConfigureServer(builder);
-    builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port_);
-    builder.RegisterService(this);
-    server_ = builder.BuildAndStart();
-    if (server_ == nullptr) return absl::UnavailableError("cannot listen on 127.0.0.1 for workers");
+  absl::Status Listen(const std::string& address) {
+    JOIST_ASSIGN_OR_RETURN(listener_, RpcListener::Start(address, {static_cast<Service*>(this)}));
     return absl::OkStatus();
   }
 
-  std::string endpoint() const override { return "127.0.0.1:" + std::to_string(port_); }
+  std::string endpoint() const override { return listener_->endpoint(); }
 
  private:
   struct Running {
@@ -67,15 +63,14 @@ class ThreadPool final : public LoopbackPool, private fn_pb::BeamFnExternalWorke
 
   std::mutex mutex_;
   std::list<Running> workers_;  // Guarded by mutex_ while the server runs.
-  int port_ = 0;
-  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<RpcListener> listener_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<LoopbackPool>> LoopbackPool::Start() {
+absl::StatusOr<std::unique_ptr<LoopbackPool>> LoopbackPool::Start(const std::string& address) {
   auto pool = std::make_unique<ThreadPool>();
-  if (absl::Status status = pool->Listen(); !status.ok()) return status;
+  if (absl::Status status = pool->Listen(address); !status.ok()) return status;
   return pool;
 }
 

@@ -11,14 +11,33 @@
 #include "transport/crash_report.h"
 
 namespace joist::internal {
+namespace {
 
-std::optional<WorkerConfig> ParseWorkerArguments(const std::vector<std::string>& arguments) {
+// Where runners look for the pool of a container that runs beside them.
+constexpr const char* kUsualPoolAddress = "localhost:50000";
+
+// "--name=value", and "--name" with an empty value.
+std::map<std::string, std::string> FlagsOf(const std::vector<std::string>& arguments) {
   std::map<std::string, std::string> flags;
   for (const std::string& argument : arguments) {
     const size_t equals = argument.find('=');
-    if (equals != std::string::npos)
-      flags[argument.substr(0, equals)] = argument.substr(equals + 1);
+    flags[argument.substr(0, equals)] =
+        equals == std::string::npos ? "" : argument.substr(equals + 1);
   }
+  return flags;
+}
+
+}  // namespace
+
+std::optional<std::string> ParseWorkerPoolArguments(const std::vector<std::string>& arguments) {
+  const std::map<std::string, std::string> flags = FlagsOf(arguments);
+  const auto pool = flags.find("--worker_pool");
+  if (pool == flags.end()) return std::nullopt;
+  return pool->second.empty() || pool->second == "true" ? kUsualPoolAddress : pool->second;
+}
+
+std::optional<WorkerConfig> ParseWorkerArguments(const std::vector<std::string>& arguments) {
+  std::map<std::string, std::string> flags = FlagsOf(arguments);
   if (!flags.contains("--id") || !flags.contains("--provision_endpoint")) return std::nullopt;
   return WorkerConfig{flags["--id"], flags["--provision_endpoint"], flags["--control_endpoint"],
                       flags["--logging_endpoint"]};

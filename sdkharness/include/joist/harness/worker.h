@@ -21,6 +21,9 @@ struct WorkerConfig {
 // Returns nothing unless these are the arguments with which a runner starts a harness process.
 std::optional<WorkerConfig> ParseWorkerArguments(const std::vector<std::string>& arguments);
 
+// The address to listen on, if these arguments ask for a worker pool.
+std::optional<std::string> ParseWorkerPoolArguments(const std::vector<std::string>& arguments);
+
 // Runs bundles until the runner ends the control stream, and returns the process's exit code.
 int RunWorkerProcess(const WorkerConfig& config);
 
@@ -28,7 +31,9 @@ int RunWorkerProcess(const WorkerConfig& config);
 // and waits for the user's code to return.
 class LoopbackPool {
  public:
-  static absl::StatusOr<std::unique_ptr<LoopbackPool>> Start();
+  // Port 0 picks a free one.
+  static absl::StatusOr<std::unique_ptr<LoopbackPool>> Start(
+      const std::string& address = "127.0.0.1:0");
 
   virtual ~LoopbackPool() = default;
 

@@ -1,0 +1,40 @@
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+#include "initialized.h"
+#include "joist/harness/worker.h"
+#include "joist/pipeline.h"
+#include "serving.h"
+#include "submit/interrupt.h"
+
+namespace joist {
+namespace internal {
+namespace {
+
+std::atomic<bool> is_initialized = false;
+
+}  // namespace
+
+absl::Status CheckInitialized() {
+  if (is_initialized) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "call joist::Init(argc, argv) first in main: workers are this program, started again");
+}
+
+}  // namespace internal
+
+void Init(int argc, const char* const* argv) {
+  // A file that outgrows its limit should fail a write, not end the process without a word.
+  if (internal::HasDefaultAction(SIGXFSZ)) std::signal(SIGXFSZ, SIG_IGN);
+  const std::vector<std::string> arguments(argv, argv + argc);
+  if (const auto worker = internal::ParseWorkerArguments(arguments)) {
+    std::exit(internal::RunWorkerProcess(*worker));
+  }
+  if (const auto address = internal::ParseWorkerPoolArguments(arguments)) {
+    std::exit(internal::ExitCodeFor(internal::ServeWorkerPool(*address)));
+  }
+  internal::is_initialized = true;
+}
+
+}  // namespace joist

@@ -1,0 +1,82 @@
+#include "submit/environment.h"
+
+#include <unistd.h>
+
+#include <absl/strings/ascii.h>
+
+#include "joist/model/format.h"
+#include "joist/model/status.h"
+#include "joist/model/urns.h"
+#include "submit/artifacts.h"
+
+namespace joist::internal {
+namespace {
+
+pipeline_pb::Environment OfKind(urn::Urn kind, const google::protobuf::Message& payload) {
+  pipeline_pb::Environment environment;
+  environment.set_urn(kind);
+  environment.set_payload(payload.SerializeAsString());
+  for (const urn::Urn capability :
+       {urn::kBytesCoder, urn::kStringCoder, urn::kKvCoder, urn::kBoolCoder, urn::kVarintCoder,
+        urn::kDoubleCoder, urn::kIterableCoder, urn::kIntervalWindowCoder, urn::kLengthPrefixCoder,
+        urn::kGlobalWindowCoder, urn::kWindowedValueCoder, urn::kStateBackedIterableCoder,
+        urn::kRowCoder, urn::kTimerCoder, urn::kNullableCoder, urn::kMultiCoreBundles,
+        urn::kProgressReporting}) {
+    environment.add_capabilities(capability);
+  }
+  return environment;
+}
+
+pipeline_pb::Environment InPool(const std::string& endpoint) {
+  pipeline_pb::ExternalPayload payload;
+  payload.mutable_endpoint()->set_url(endpoint);
+  return OfKind(urn::kExternalEnvironment, payload);
+}
+
+// The image's entry point is this program, so nothing is staged.
+pipeline_pb::Environment InContainer(const std::string& image) {
+  pipeline_pb::DockerPayload payload;
+  payload.set_container_image(image);
+  return OfKind(urn::kDockerEnvironment, payload);
+}
+
+// Joist's server runs the staged copy, and other runners the command.
+pipeline_pb::Environment InProcess(const std::string& command, bool runner_is_embedded) {
+  pipeline_pb::ProcessPayload payload;
+  // This path holds the running program even if its file is replaced.
+  payload.set_command(command.empty() ? Format("/proc/{}/exe", getpid()) : command);
+  pipeline_pb::Environment environment = OfKind(urn::kProcessEnvironment, payload);
+  if (command.empty() && !runner_is_embedded) *environment.add_dependencies() = OwnProgram();
+  return environment;
+}
+
+}  // namespace
+
+std::string EnvironmentType(const PipelineOptions& options, bool runner_is_embedded) {
+  if (!options.environment_type.empty()) return absl::AsciiStrToUpper(options.environment_type);
+  return runner_is_embedded ? "LOOPBACK" : "PROCESS";
+}
+
+absl::StatusOr<CppEnvironment> MakeEnvironment(const PipelineOptions& options,
+                                               bool runner_is_embedded) {
+  const std::string type = EnvironmentType(options, runner_is_embedded);
+  const std::string& config = options.environment_config;
+  if (type == "PROCESS") return CppEnvironment{InProcess(config, runner_is_embedded)};
+  if (type == "LOOPBACK") {
+    JOIST_ASSIGN_OR_RETURN(std::unique_ptr<LoopbackPool> pool, LoopbackPool::Start());
+    return CppEnvironment{InPool(pool->endpoint()), std::move(pool)};
+  }
+  if (type != "EXTERNAL" && type != "DOCKER") {
+    return absl::InvalidArgumentError(
+        Format("--environment_type is '{}': use LOOPBACK, PROCESS, EXTERNAL or DOCKER",
+               options.environment_type));
+  }
+  const bool is_docker = type == "DOCKER";
+  if (config.empty()) {
+    return absl::InvalidArgumentError(Format("--environment_type {} needs --environment_config {}",
+                                             type, is_docker ? "IMAGE" : "HOST:PORT"));
+  }
+  return CppEnvironment{is_docker ? InContainer(config) : InPool(config)};
+}
+
+}  // namespace joist::internal
