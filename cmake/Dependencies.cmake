@@ -11,9 +11,9 @@ find_program(JOIST_PROTOC protoc REQUIRED)
 find_program(JOIST_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
 
 # Defines `target` from pkg-config modules. With JOIST_STATIC it links their archives, so that a
-# staged binary runs on a machine that has nothing installed.
+# staged binary runs on a machine that has nothing installed. SHARED names the exceptions.
 function(joist_import target)
-  cmake_parse_arguments(ARG "" "" "MODULES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "MODULES;LIBRARIES;SHARED" ${ARGN})
   pkg_check_modules(${target} REQUIRED QUIET ${ARG_MODULES})
   set(names ${ARG_LIBRARIES} ${${target}_LIBRARIES})
   if(JOIST_STATIC)
@@ -25,7 +25,7 @@ function(joist_import target)
   set(files)
   foreach(name IN LISTS names)
     set(candidates ${name})
-    if(JOIST_STATIC)
+    if(JOIST_STATIC AND NOT name IN_LIST ARG_SHARED)
       list(PREPEND candidates lib${name}.a)
     endif()
     find_library(JOIST_LIBRARY_${JOIST_STATIC}_${name} NAMES ${candidates}
