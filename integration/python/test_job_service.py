@@ -9,7 +9,6 @@ import os
 import re
 import select
 import signal
-import sys
 
 import apache_beam as beam
 import grpc
@@ -35,28 +34,6 @@ Code = grpc.StatusCode
 State = api.JobState
 JOB_SERVICE = "org.apache.beam.model.job_management.v1.JobService"
 WORKER_BINARY = "joist:artifact:role:worker_binary:v1"
-
-# What a container's boot program does, for Python's harness.
-PYTHON_BOOT = """
-import os, sys, grpc
-from apache_beam.portability.api import beam_provision_api_pb2 as api
-from apache_beam.portability.api import beam_provision_api_pb2_grpc as stubs
-from google.protobuf import json_format
-
-flags = dict(flag[2:].split("=", 1) for flag in sys.argv[1:])
-service = stubs.ProvisionServiceStub(grpc.insecure_channel(flags["provision_endpoint"]))
-info = service.GetProvisionInfo(
-    api.GetProvisionInfoRequest(), metadata=[("worker_id", flags["id"])]
-).info
-os.environ.update(
-    WORKER_ID=flags["id"],
-    CONTROL_API_SERVICE_DESCRIPTOR=str(info.control_endpoint),
-    LOGGING_API_SERVICE_DESCRIPTOR=str(info.logging_endpoint),
-    PIPELINE_OPTIONS=json_format.MessageToJson(info.pipeline_options),
-    RUNNER_CAPABILITIES=" ".join(info.runner_capabilities),
-)
-os.execv(sys.executable, [sys.executable, "-m", "apache_beam.runners.worker.sdk_worker_main"])
-"""
 
 
 class Client:
@@ -137,12 +114,9 @@ def script(tmp_path):
 
 
 @pytest.fixture
-def in_processes(client, options, tmp_path):
+def in_processes(client, options, programs):
     """Beam's options for running Python's harness as a child of the client's server."""
-    boot = tmp_path / "boot"
-    boot.write_text(f"#!{sys.executable}{PYTHON_BOOT}")
-    boot.chmod(0o700)
-    config = json.dumps({"command": str(boot)})
+    config = json.dumps({"command": str(programs / "joist-boot")})
     return options("--environment_type=PROCESS", f"--environment_config={config}", on=client.server)
 
 
@@ -249,6 +223,8 @@ def test_it_answers_health_checks_and_reflection(client):
         ("memory", 512, "at least"),
         ("rebalance", "perhaps", "true or false"),
         ("direct_seed", "-4", "--direct_seed"),
+        ("without_docker", "perhaps", "true or false"),
+        ("worker_start_timeout", 0, "--worker_start_timeout"),
         ("go_options", {"options": {"engine": "steam"}}, "not 'steam'"),
     ],
 )
@@ -268,8 +244,6 @@ def test_options_may_be_numbers_and_booleans(client):
 def test_a_pipeline_that_cannot_run_is_refused(client):
     with refused(Code.INVALID_ARGUMENT, "no pipeline"):
         client.prepare(None)
-    with refused(Code.INVALID_ARGUMENT, "--environment_type LOOPBACK or PROCESS"):
-        client.prepare(pipeline_of("Work", environment=environments.DockerEnvironment("image")))
     demanding = pipeline_of()
     demanding.requirements.append("beam:requirement:telepathy:v1")
     with pytest.raises(grpc.RpcError, match="telepathy"):

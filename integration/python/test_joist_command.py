@@ -45,6 +45,8 @@ def test_a_port_in_use_is_one_clear_line(server, joist):
         ("serve --port 0 --memory lots", "such as 512MiB"),
         ("serve --port 0 --engine flink", "not available"),
         ("serve --port 0 --temp_dir /dev/null/temp", "/dev/null/temp"),
+        ("boot", "--id"),
+        ("boot --id 1 --provision_endpoint 127.0.0.1:0 --sdk cobol", "--sdk"),
         ("explain", "required"),
         ("explain /nonexistent/pipeline", "No such file"),
         ("explain /dev/null", "not a serialized Pipeline"),

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <exception>
+#include <filesystem>
 #include <iostream>
 #include <string>
 
@@ -10,6 +11,7 @@
 #include <grpc/support/log.h>
 
 #include "commands.h"
+#include "joist/fnapi/boot.h"
 
 namespace joist::internal {
 namespace {
@@ -46,6 +48,12 @@ CLI::App* AddServe(CLI::App& app, ServeFlags& flags) {
   add_default("--parallelism", "parallelism", "The most bundles of one job that run at once");
   add_default("--rebalance", "rebalance", "true or false");
   add_default("--direct-seed,--direct_seed", "direct_seed", "The seed of the direct engine");
+  add_default("--worker-start-timeout,--worker_start_timeout", "worker_start_timeout",
+              "The seconds that a worker has to connect");
+  serve
+      ->add_flag("--without-docker,--without_docker", flags.default_options["without_docker"],
+                 "Run the SDKs' own images with this machine's Python and Java")
+      ->group("Defaults for jobs");
   return serve;
 }
 
@@ -62,6 +70,23 @@ CLI::App* AddExplain(CLI::App& app, ExplainFlags& flags) {
   return explain;
 }
 
+CLI::App* AddBoot(CLI::App& app, BootRequest& request) {
+  CLI::App* const boot = app.add_subcommand(
+      "boot", "Start a Python, Java or Go worker. For a PROCESS environment, name joist-boot");
+  boot->add_option("--id", request.worker_id, "The runner's name for the worker")->required();
+  boot->add_option("--provision_endpoint", request.provision_endpoint, "HOST:PORT")->required();
+  const char* const fallback = "HOST:PORT, if the provision service names none";
+  boot->add_option("--control_endpoint", request.control_endpoint, fallback);
+  boot->add_option("--logging_endpoint", request.logging_endpoint, fallback);
+  boot->add_option("--artifact_endpoint", request.artifact_endpoint, fallback);
+  boot->add_option("--semi_persist_dir", request.semi_persist_directory, "For the worker's files")
+      ->capture_default_str();
+  boot->add_option("--sdk", request.sdk, "By default, the one that made the environment")
+      ->check(CLI::IsMember({"python", "java", "go"}))
+      ->envname("JOIST_SDK");
+  return boot;
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Joist runs Apache Beam pipelines.", "joist");
   app.set_version_flag("--version", "joist " JOIST_VERSION);
@@ -70,21 +95,27 @@ int Main(int argc, char** argv) {
   ExplainFlags explain_flags;
   const CLI::App* const serve = AddServe(app, serve_flags);
   const CLI::App* const explain = AddExplain(app, explain_flags);
+  BootRequest boot_request;
+  CLI::App* const boot = AddBoot(app, boot_request);
+  const bool is_called_boot = std::filesystem::path(argv[0]).filename() == "joist-boot";
   try {
-    app.parse(argc, argv);
+    (is_called_boot ? *boot : app).parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     std::cerr << "joist: " << error.what() << ". See --help.\n";
     return kUsageError;
   }
-  if (!serve->parsed() && !explain->parsed()) {
-    std::cerr << "joist: Name a command, serve or explain. See --help.\n";
+  if (!serve->parsed() && !explain->parsed() && !boot->parsed()) {
+    std::cerr << "joist: Name a command: boot, serve or explain. See --help.\n";
     return kUsageError;
   }
 
   SilenceLibraries();
-  const absl::Status status = serve->parsed() ? RunServe(serve_flags) : RunExplain(explain_flags);
+  absl::Status status;
+  if (serve->parsed()) status = RunServe(serve_flags);
+  if (explain->parsed()) status = RunExplain(explain_flags);
+  if (boot->parsed()) status = Boot(boot_request);
   if (status.ok()) return EXIT_SUCCESS;
   std::cerr << "joist: " << status.message() << '\n';
   return EXIT_FAILURE;

@@ -131,7 +131,8 @@ absl::StatusOr<std::unique_ptr<WorkerFactory>> ServedJob::NewWorkerFactory(
   JobEnvironments job{.job_id = id_,
                       .pipeline_options = submission.options.SerializeAsString(),
                       .scratch_directory = submission.directory->scratch(),
-                      .on_log = [this](const WorkerLog& log) { OnWorkerLog(log); }};
+                      .on_log = [this](const WorkerLog& log) { OnWorkerLog(log); },
+                      .connect_timeout = submission.settings.worker_start_timeout};
   for (const auto& [id, environment] : submission.environments) {
     job.environments.emplace(id, environment.SerializeAsString());
   }

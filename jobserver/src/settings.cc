@@ -83,13 +83,27 @@ absl::Status SetDirectSeed(const std::string& text, JobSettings& settings) {
   return absl::OkStatus();
 }
 
+absl::Status SetWithoutDocker(const std::string& text, JobSettings& settings) {
+  if (absl::SimpleAtob(text, &settings.without_docker)) return absl::OkStatus();
+  return BadValue("without_docker", text, "true or false");
+}
+
+absl::Status SetWorkerStartTimeout(const std::string& text, JobSettings& settings) {
+  int seconds = 0;
+  if (!absl::SimpleAtoi(text, &seconds) || seconds < 1) {
+    return BadValue("worker_start_timeout", text, "a positive whole number of seconds");
+  }
+  settings.worker_start_timeout = std::chrono::seconds(seconds);
+  return absl::OkStatus();
+}
+
 struct Option {
   const char* name;
   absl::Status (*set)(const std::string& text, JobSettings& settings);
   const char* description;
 };
 
-constexpr std::array<Option, 7> kOptions = {{
+constexpr auto kOptions = std::to_array<Option>({
     {"engine", SetEngine, "local, or direct to test a pipeline in a random order with retries."},
     {"optimizer", SetOptimizer, "off, fusion or full."},
     {"mode", SetMode, "batch, micro-batch or streaming. By default, batch if all is bounded."},
@@ -97,7 +111,9 @@ constexpr std::array<Option, 7> kOptions = {{
     {"memory", SetMemory, "The job's share of the server's memory, such as 512MiB."},
     {"rebalance", SetRebalance, "Whether idle workers take work from busy ones: true or false."},
     {"direct_seed", SetDirectSeed, "Repeats a run of the direct engine."},
-}};
+    {"without_docker", SetWithoutDocker, "Whether an SDK's own image runs on the host instead."},
+    {"worker_start_timeout", SetWorkerStartTimeout, "The seconds that a worker has to connect."},
+});
 
 std::string KeyOf(std::string_view name) { return Format("beam:option:{}:v1", name); }
 

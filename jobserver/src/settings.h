@@ -1,6 +1,7 @@
 // The pipeline options that the server itself reads.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,6 +27,8 @@ struct JobSettings {
   std::optional<uint64_t> memory_bytes;
   bool rebalance = true;
   std::optional<uint64_t> direct_seed;
+  bool without_docker = false;
+  std::chrono::seconds worker_start_timeout{60};
 };
 
 // Sets one option from its text. An empty text changes nothing.

@@ -9,6 +9,7 @@
 #include <absl/strings/ascii.h>
 
 #include "beam/artifact_api.grpc.pb.h"
+#include "joist/fnapi/artifact_digest.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
@@ -95,6 +96,7 @@ class Stager {
     std::error_code error;
     if (!fs::create_directory(folder, error)) return CannotWrite(copy, error);
     JOIST_RETURN_IF_ERROR(Download(artifact, copy));
+    JOIST_RETURN_IF_ERROR(CheckArtifactDigest(copy, FileOf(artifact).sha256()));
     copies_.emplace(source, copy);
     return copy;
   }

@@ -47,8 +47,10 @@ absl::StatusOr<Submission> AcceptSubmission(const job_pb::PrepareJobRequest& req
     JOIST_RETURN_IF_ERROR(CheckMode(submission.plan, *mode));
   }
   submission.transform_names = TransformNames(request.pipeline(), submission.plan);
+  const auto docker = submission.settings.without_docker ? DockerUse::kNever : DockerUse::kAllowed;
   for (const auto& [id, serialized] : submission.plan.environments) {
-    JOIST_ASSIGN_OR_RETURN(pipeline_pb::Environment environment, ChooseEnvironment(serialized));
+    JOIST_ASSIGN_OR_RETURN(pipeline_pb::Environment environment,
+                           ChooseEnvironment(serialized, docker));
     if (!environment.dependencies().empty()) submission.needs_staging = true;
     submission.environments.emplace(id, std::move(environment));
   }

@@ -11,7 +11,11 @@
 #include <cstring>
 #include <utility>
 
+#include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
+
 #include "joist/model/format.h"
+#include "joist/model/status.h"
 #include "joist/model/utf8.h"
 
 namespace joist::internal {
@@ -21,6 +25,7 @@ constexpr size_t kKeptLines = 12;
 constexpr size_t kMaxLineBytes = 2'000;  // A longer line is cut into several.
 constexpr size_t kPipeBytes = 65'536;    // So one read empties a pipe.
 constexpr int kPollMillisWithoutPidfd = 20;
+constexpr absl::Duration kCancelCheckInterval = absl::Milliseconds(100);
 
 bool HasExited(pid_t pid) {
   siginfo_t info{};
@@ -69,9 +74,15 @@ std::optional<std::string> ChildProcess::AwaitEnd(absl::Duration timeout) const 
   return ending_;
 }
 
-std::deque<std::string> ChildProcess::LastLines() const {
+std::deque<std::string> ChildProcess::LastOutput() const {
   const absl::MutexLock lock(&mutex_);
-  return last_errors_.empty() ? last_output_ : last_errors_;
+  return last_output_;
+}
+
+std::string ChildProcess::QuoteLastLines() const {
+  const absl::MutexLock lock(&mutex_);
+  const std::deque<std::string>& lines = last_errors_.empty() ? last_output_ : last_errors_;
+  return lines.empty() ? "" : " Its last output was:\n  " + absl::StrJoin(lines, "\n  ");
 }
 
 void ChildProcess::Watch(const Command& command) {
@@ -138,6 +149,23 @@ std::string ChildProcess::KillGroupAndReap(pid_t pid) {
   // This fails in a program that ignores SIGCHLD.
   if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) != pid) return "ended";
   return DescribeWaitStatus(status);
+}
+
+absl::StatusOr<std::deque<std::string>> RunToEnd(const Command& command, absl::Duration timeout,
+                                                 const std::function<bool()>& is_cancelled) {
+  ChildProcess::Listener deaf{.on_line = [](const std::string&, bool) {}, .on_end = [] {}};
+  JOIST_ASSIGN_OR_RETURN(const auto child, ChildProcess::Start(command, std::move(deaf)));
+  const absl::Time deadline = absl::Now() + timeout;
+  std::optional<std::string> ending;
+  while (!ending && absl::Now() < deadline) {
+    if (is_cancelled && is_cancelled()) return absl::CancelledError("The job was cancelled.");
+    ending = child->AwaitEnd(kCancelCheckInterval);
+  }
+  if (ending == DescribeWaitStatus(EXIT_SUCCESS)) return child->LastOutput();
+  return absl::FailedPreconditionError(
+      Format("'{}' {}.{}", command.arguments.front(),
+             ending.value_or("did not end within " + absl::FormatDuration(timeout)),
+             child->QuoteLastLines()));
 }
 
 }  // namespace joist::internal

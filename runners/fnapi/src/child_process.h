@@ -34,8 +34,11 @@ class ChildProcess {
   // How it ended, such as "exited with status 1", if it does so within `timeout`.
   std::optional<std::string> AwaitEnd(absl::Duration timeout) const;
 
-  // Its last few lines on stderr or, if there are none, on stdout.
-  std::deque<std::string> LastLines() const;
+  // Its last few lines on stdout.
+  std::deque<std::string> LastOutput() const;
+
+  // A sentence to follow another, with its last few lines on stderr or, failing those, on stdout.
+  std::string QuoteLastLines() const;
 
  private:
   // One of the program's two output streams.
@@ -65,5 +68,10 @@ class ChildProcess {
 
   std::thread watcher_;
 };
+
+// Runs a program that should succeed within `timeout`, and returns its last few lines on stdout.
+// `is_cancelled` is asked several times a second.
+absl::StatusOr<std::deque<std::string>> RunToEnd(const Command& command, absl::Duration timeout,
+                                                 const std::function<bool()>& is_cancelled = {});
 
 }  // namespace joist::internal

@@ -1,14 +1,22 @@
 #include "joist/fnapi/environment.h"
 
 #include <algorithm>
+#include <functional>
+#include <vector>
+
+#include <absl/strings/ascii.h>
 
 #include "beam/runner_api.pb.h"
+#include "boot/harness_command.h"
+#include "boot/sdk_image.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
 
 namespace joist::internal {
 namespace {
+
+using pipeline_pb::Environment;
 
 constexpr int kMaxNesting = 8;
 
@@ -21,7 +29,7 @@ absl::Status Unsupported(std::string_view kind) {
       "Joist cannot start workers in {}. Pass --environment_type LOOPBACK or PROCESS.", kind));
 }
 
-absl::Status CheckProcess(const pipeline_pb::Environment& environment) {
+absl::Status CheckProcess(const Environment& environment) {
   pipeline_pb::ProcessPayload payload;
   if (!payload.ParseFromString(environment.payload())) {
     return Malformed("a malformed PROCESS environment");
@@ -34,7 +42,7 @@ absl::Status CheckProcess(const pipeline_pb::Environment& environment) {
   return Malformed("a PROCESS environment with no command. Name one in --environment_config");
 }
 
-absl::Status CheckExternal(const pipeline_pb::Environment& environment) {
+absl::Status CheckExternal(const Environment& environment) {
   pipeline_pb::ExternalPayload payload;
   if (!payload.ParseFromString(environment.payload())) {
     return Malformed("a malformed EXTERNAL environment");
@@ -43,36 +51,77 @@ absl::Status CheckExternal(const pipeline_pb::Environment& environment) {
   return Malformed("an EXTERNAL environment with no address. Give one in --environment_config");
 }
 
-absl::StatusOr<pipeline_pb::Environment> Choose(const pipeline_pb::Environment& environment,
-                                                int depth) {
-  const std::string& kind = environment.urn();
-  if (kind == urn::kProcessEnvironment) {
-    JOIST_RETURN_IF_ERROR(CheckProcess(environment));
-    return environment;
-  }
-  if (kind == urn::kExternalEnvironment) {
-    JOIST_RETURN_IF_ERROR(CheckExternal(environment));
-    return environment;
-  }
-  if (kind == urn::kDockerEnvironment) return Unsupported("a DOCKER environment");
-  if (kind != urn::kAnyOfEnvironment) return Unsupported(Format("the environment '{}'", kind));
+absl::Status CheckDocker(const Environment& environment) {
+  // Docker would take some other names for flags.
+  const std::string image = ImageOf(environment);
+  if (!image.empty() && absl::ascii_isalnum(image.front())) return absl::OkStatus();
+  return Malformed(
+      Format("a DOCKER environment with the image '{}'. Name one in --environment_config", image));
+}
 
+absl::Status CheckIsSdkImage(const Environment& environment) {
+  const std::string image = ImageOf(environment);
+  if (ParseSdkImage(image)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      Format("The image '{}' needs Docker: only Beam's own images for Python, Java and Go run "
+             "without it. Pass --without_docker false, or --environment_type PROCESS.",
+             image));
+}
+
+absl::Status Check(const Environment& environment) {
+  const std::string& kind = environment.urn();
+  if (kind == urn::kProcessEnvironment) return CheckProcess(environment);
+  if (kind == urn::kExternalEnvironment) return CheckExternal(environment);
+  if (kind == urn::kDockerEnvironment) return CheckDocker(environment);
+  if (kind == kHostEnvironmentUrn) return CheckIsSdkImage(environment);
+  return Unsupported(Format("the environment '{}'", kind));
+}
+
+bool IsDocker(const Environment& environment) {
+  return environment.urn() == urn::kDockerEnvironment;
+}
+
+absl::StatusOr<Environment> MakeStartable(Environment environment, DockerUse docker) {
+  const bool moves_to_host = IsDocker(environment) && docker == DockerUse::kNever;
+  if (moves_to_host) environment.set_urn(kHostEnvironmentUrn);
+  JOIST_RETURN_IF_ERROR(Check(environment));
+  if (moves_to_host) JOIST_RETURN_IF_ERROR(CheckHostVersions(*ParseSdkImage(ImageOf(environment))));
+  return environment;
+}
+
+absl::Status AddAlternatives(const Environment& environment, int depth,
+                             std::vector<Environment>& alternatives) {
+  if (environment.urn() != urn::kAnyOfEnvironment) {
+    alternatives.push_back(environment);
+    return absl::OkStatus();
+  }
   pipeline_pb::AnyOfEnvironmentPayload any_of;
   if (depth == kMaxNesting || !any_of.ParseFromString(environment.payload())) {
     return Malformed("a malformed any-of environment");
   }
-  for (const pipeline_pb::Environment& alternative : any_of.environments()) {
-    if (auto chosen = Choose(alternative, depth + 1); chosen.ok()) return chosen;
+  for (const Environment& alternative : any_of.environments()) {
+    JOIST_RETURN_IF_ERROR(AddAlternatives(alternative, depth + 1, alternatives));
   }
-  return Unsupported("any alternative of an any-of environment");
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<pipeline_pb::Environment> ChooseEnvironment(const std::string& serialized) {
-  pipeline_pb::Environment environment;
+absl::StatusOr<Environment> ChooseEnvironment(const std::string& serialized, DockerUse docker) {
+  Environment environment;
   if (!environment.ParseFromString(serialized)) return Malformed("a malformed environment");
-  return Choose(environment, 0);
+  if (environment.urn() != urn::kAnyOfEnvironment) return MakeStartable(environment, docker);
+
+  std::vector<Environment> alternatives;
+  JOIST_RETURN_IF_ERROR(AddAlternatives(environment, 0, alternatives));
+  std::ranges::stable_partition(alternatives, std::not_fn(IsDocker));
+  std::string refusal = "No alternative of an any-of environment can be started.";
+  for (const Environment& alternative : alternatives) {
+    absl::StatusOr<Environment> chosen = MakeStartable(alternative, docker);
+    if (chosen.ok()) return chosen;
+    refusal += Format("\n  {}", chosen.status().message());
+  }
+  return absl::InvalidArgumentError(refusal);
 }
 
 }  // namespace joist::internal

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "boot/sdk_image.h"
 #include "descriptors.h"
 #include "fn_worker.h"
 #include "joist/fnapi/environment.h"
@@ -35,6 +36,7 @@ absl::StatusOr<PreparedEnvironment> Prepare(const std::string& serialized,
   info->set_retrieval_token(job.job_id);
   *info->mutable_dependencies() = environment.dependencies();
   info->add_runner_capabilities(kShortIdsCapability);
+  (*info->mutable_metadata())[kSdkImageKey] = BaseImageOf(environment);
   return PreparedEnvironment{std::move(environment), std::move(info)};
 }
 

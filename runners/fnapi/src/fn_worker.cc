@@ -1,6 +1,7 @@
 #include "fn_worker.h"
 
 #include "fn_attempt.h"
+#include "joist/fnapi/environment.h"
 #include "joist/fnapi/random_id.h"
 #include "joist/model/format.h"
 #include "joist/model/urns.h"
@@ -10,6 +11,14 @@ namespace {
 
 // For a dismissed harness to send its last logs and end its streams. It seldom needs any.
 constexpr absl::Duration kHangUpTime = absl::Seconds(2);
+
+std::unique_ptr<Launcher> MakeLauncher(const LaunchRequest& request) {
+  const std::string& kind = request.environment.urn();
+  if (kind == urn::kProcessEnvironment) return MakeProcessLauncher(request);
+  if (kind == urn::kDockerEnvironment) return MakeDockerLauncher(request);
+  if (kind == kHostEnvironmentUrn) return MakeHostLauncher(request);
+  return MakePoolLauncher(request);
+}
 
 }  // namespace
 
@@ -27,8 +36,7 @@ FnWorker::FnWorker(Routes& routes, Descriptors& descriptors, const JobEnvironmen
                               .directory = job.scratch_directory / RandomId("harness"),
                               .timeout = patience_,
                               .connection = *connection_};
-  const bool is_process = environment.environment.urn() == urn::kProcessEnvironment;
-  launcher_ = is_process ? MakeProcessLauncher(request) : MakePoolLauncher(request);
+  launcher_ = MakeLauncher(request);
 }
 
 FnWorker::~FnWorker() {
@@ -44,7 +52,8 @@ absl::Status FnWorker::Start() {
   }
   if (!connection_->AwaitControl(patience_)) {
     connection_->Break(absl::UnavailableError(
-        Format("The worker did not connect within {}.", absl::FormatDuration(patience_))));
+        Format("The worker did not connect within {} (--worker_start_timeout).",
+               absl::FormatDuration(patience_))));
   }
   absl::Status failure = Explain(connection_->break_reason());
   if (!absl::IsUnavailable(failure)) return failure;

@@ -39,6 +39,8 @@ struct LaunchRequest {
 };
 
 std::unique_ptr<Launcher> MakeProcessLauncher(const LaunchRequest& request);
+std::unique_ptr<Launcher> MakeHostLauncher(const LaunchRequest& request);
+std::unique_ptr<Launcher> MakeDockerLauncher(const LaunchRequest& request);
 std::unique_ptr<Launcher> MakePoolLauncher(const LaunchRequest& request);
 
 }  // namespace joist::internal

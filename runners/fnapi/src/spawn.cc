@@ -31,6 +31,12 @@ absl::Status OutOfResources(int error) {
       Format("Cannot start a worker process: {}.", std::generic_category().message(error)));
 }
 
+absl::Status CannotRun(const Command& command, int error) {
+  return absl::FailedPreconditionError(Format("Cannot run the worker command '{}': {}.",
+                                              command.arguments.front(),
+                                              std::generic_category().message(error)));
+}
+
 absl::StatusOr<Pipe> OpenPipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return OutOfResources(errno);
@@ -155,12 +161,18 @@ absl::StatusOr<Spawned> Spawn(const Command& command) {
     JOIST_ASSIGN_OR_RETURN(Trial trial, TryToSpawn(arguments.data(), environment.data()));
     if (trial.exec_error == 0) return std::move(trial.child);
     if (trial.exec_error != ETXTBSY || retries == kMaxBusyRetries) {
-      return absl::FailedPreconditionError(
-          Format("Cannot run the worker command '{}': {}.", command.arguments.front(),
-                 std::generic_category().message(trial.exec_error)));
+      return CannotRun(command, trial.exec_error);
     }
     std::this_thread::sleep_for(kBusyPause);
   }
+}
+
+absl::Status Execute(const Command& command) {
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> environment = EnvironmentOf(command);
+  execvpe(arguments.front().c_str(), NullTerminated(arguments).data(),
+          NullTerminated(environment).data());
+  return CannotRun(command, errno);
 }
 
 }  // namespace joist::internal

@@ -53,4 +53,7 @@ struct Spawned {
 // calling thread ends.
 absl::StatusOr<Spawned> Spawn(const Command& command);
 
+// Replaces this process with the program. Returns only a failure.
+absl::Status Execute(const Command& command);
+
 }  // namespace joist::internal

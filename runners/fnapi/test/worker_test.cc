@@ -100,12 +100,13 @@ class Witness {
 
 TEST_CASE("environments that cannot be started are refused with the fix") {
   Rig rig;
-  const Environment docker = OfKind(urn::kDockerEnvironment);
-  for (const Environment& environment : {docker, AnyOf({docker}), OfKind("beam:env:default:v1")}) {
+  const Environment unknown = OfKind("beam:env:default:v1");
+  for (const Environment& environment : {unknown, AnyOf({unknown})}) {
     const absl::Status status = rig.NewJob(environment);
     CHECK(absl::IsInvalidArgument(status));
     CHECK_THAT(MessageOf(status), HasText("--environment_type LOOPBACK or PROCESS"));
   }
+  CHECK_THAT(MessageOf(rig.NewJob(OfKind(urn::kDockerEnvironment))), HasText("the image ''"));
   CHECK_THAT(MessageOf(rig.NewJob(Process(""))), HasText("no command"));
   CHECK_THAT(MessageOf(rig.NewJob(OfKind(urn::kExternalEnvironment))), HasText("no address"));
   CHECK_THAT(MessageOf(rig.NewJob(OfKind(urn::kAnyOfEnvironment, "\xff"))), HasText("malformed"));

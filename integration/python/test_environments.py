@@ -1,0 +1,290 @@
+"""How workers start: on the host, through `joist boot`, in Docker, and how that fails."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import time
+import zipfile
+
+import apache_beam as beam
+import grpc
+import pytest
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
+from apache_beam.portability.api import beam_runner_api_pb2 as model
+from apache_beam.runners.portability.portable_runner import JobServiceHandle, PortableRunner
+from apache_beam.transforms import environments
+
+from support.jobs import TIMEOUT_S, FinishedJob
+from support.processes import children_of
+
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+OWN_IMAGE = f"apache/beam_python{PYTHON}_sdk:{beam.__version__}"
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Writes a shell script, and returns its path."""
+
+    def write(name, body):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o700)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def boot_flags(programs):
+    config = json.dumps({"command": str(programs / "joist-boot")})
+    return ["--environment_type=PROCESS", f"--environment_config={config}"]
+
+
+@pytest.fixture(params=["host", "boot"])
+def in_processes(request, boot_flags):
+    """The flags for each way to run Python's harness in processes."""
+    on_host = ["--environment_type=DOCKER", "--without_docker=true"]
+    return on_host if request.param == "host" else boot_flags
+
+
+def pipeline_in(environment):
+    pipeline = beam.Pipeline(runner=PortableRunner())
+    _ = pipeline | beam.Impulse() | "Work" >> beam.Map(repr)
+    return pipeline.to_runner_api(default_environment=environment)
+
+
+def run(server, pipeline, *flags):
+    with grpc.insecure_channel(server.endpoint) as channel:
+        handle = JobServiceHandle(stubs.JobServiceStub(channel), PipelineOptions(list(flags)))
+        job_id, _, _ = handle.submit(pipeline)
+    return FinishedJob(server.endpoint, job_id)
+
+
+def refusal(server, pipeline, *flags):
+    with pytest.raises(grpc.RpcError) as caught:
+        run(server, pipeline, *flags)
+    return caught.value.details()
+
+
+def failure(server, pipeline, *flags):
+    job = run(server, pipeline, *flags)
+    assert job.state == "FAILED"
+    return job.errors[0]
+
+
+def staged_file(path, name, sha256=""):
+    return model.ArtifactInformation(
+        type_urn="beam:artifact:type:file:v1",
+        type_payload=model.ArtifactFilePayload(path=str(path), sha256=sha256).SerializeToString(),
+        role_urn="beam:artifact:role:staging_to:v1",
+        role_payload=model.ArtifactStagingToRolePayload(staged_name=name).SerializeToString(),
+    )
+
+
+def write_wheel(directory, name):
+    path = directory / f"{name}-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{name}.py", "ANSWER = 42\n")
+        info = f"{name}-1.0.dist-info"
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{info}/RECORD", "")
+    return path
+
+
+def test_python_uses_several_processes_at_once(options, outcome, in_processes, tmp_path):
+    meeting = tmp_path / "meeting"
+    meeting.mkdir()
+
+    def meet_another_process(_):
+        (meeting / str(os.getpid())).touch()
+        deadline = time.monotonic() + TIMEOUT_S
+        while len(os.listdir(meeting)) < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return os.getpid() != client_pid, len(os.listdir(meeting))
+
+    client_pid = os.getpid()
+    with beam.Pipeline(options=options(*in_processes)) as pipeline:
+        sides = [pipeline | name >> beam.Impulse() for name in ("Left", "Right")]
+        met = [side | f"Meet{i}" >> beam.Map(meet_another_process) for i, side in enumerate(sides)]
+        outcome.watch("seen", met | beam.Flatten())
+
+    outcome.expect("seen", [(True, 2), (True, 2)])
+
+
+def test_a_staged_package_is_installed_for_the_worker_alone(options, outcome, boot_flags, tmp_path):
+    wheel = write_wheel(tmp_path, "joist_test_answer")
+    flags = [*boot_flags, f"--extra_package={wheel}", "--parallelism=1"]
+
+    def read_answer(_):
+        import joist_test_answer
+
+        return joist_test_answer.ANSWER
+
+    with beam.Pipeline(options=options(*flags)) as pipeline:
+        answers = pipeline | beam.Impulse() | beam.Map(read_answer)
+        outcome.watch("seen", answers)
+
+    outcome.expect("seen", [42])
+    trial = subprocess.run([sys.executable, "-c", "import joist_test_answer"], capture_output=True)
+    assert b"ModuleNotFoundError" in trial.stderr
+
+
+@pytest.mark.parametrize(
+    ("image", "needed"),
+    [
+        (f"apache/beam_python3.2_sdk:{beam.__version__}", "Python 3.2 with apache-beam"),
+        (f"apache/beam_python{PYTHON}_sdk:2.1.0", f"Python {PYTHON} with apache-beam 2.1.0"),
+    ],
+)
+def test_another_version_of_python_or_beam_is_named(server, programs, image, needed):
+    on_host = pipeline_in(environments.DockerEnvironment(image))
+    booted = pipeline_in(
+        environments.ProcessEnvironment(
+            str(programs / "joist-boot"), capabilities=[f"beam:version:sdk_base:{image}"]
+        )
+    )
+
+    for message in refusal(server, on_host, "--without_docker=true"), failure(server, booted):
+        assert f"needs {needed}" in message
+        assert f"is Python {PYTHON} with apache-beam {beam.__version__}" in message
+        assert "JOIST_PYTHON" in message
+
+
+def test_an_older_java_or_a_missing_python_is_named(start_server, script, monkeypatch, tmp_path):
+    script("bin/java", "echo 'openjdk 11.0.2 2019-01-15'")
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    monkeypatch.setenv("JOIST_PYTHON", str(tmp_path / "no-python"))
+    server = start_server("--without-docker")
+
+    java = refusal(server, pipeline_in(environments.DockerEnvironment("apache/beam_java17_sdk:2")))
+    python = refusal(server, pipeline_in(environments.DockerEnvironment(OWN_IMAGE)))
+
+    assert "need Java 17 or newer" in java
+    assert "is Java 11" in java
+    assert "no-python': No such file" in python
+
+
+def test_an_any_of_falls_back_and_else_gives_every_reason(server):
+    foreign = environments.DockerEnvironment("example/custom:1")
+    outdated = environments.DockerEnvironment("apache/beam_python3.2_sdk:2.1.0")
+    fitting = environments.DockerEnvironment(OWN_IMAGE)
+
+    def any_of(*alternatives):
+        return pipeline_in(environments.AnyOfEnvironment(list(alternatives)))
+
+    message = refusal(server, any_of(foreign, outdated), "--without_docker=true")
+    assert "'example/custom:1' needs Docker" in message
+    assert "needs Python 3.2" in message
+    assert run(server, any_of(foreign, outdated, fitting), "--without_docker=true").state == "DONE"
+
+
+def test_docker_is_told_to_pull_run_and_remove(start_server, script, programs, monkeypatch):
+    docker = script(
+        "bin/docker",
+        f"""echo "$*" >>"$0.calls"
+        case $1 in
+          image) exit 1 ;;
+          run) shift 5; exec {programs}/joist boot "$@" --semi_persist_dir="$0.files" ;;
+        esac""",
+    )
+    monkeypatch.setenv("PATH", f"{docker.parent}:{os.environ['PATH']}")
+
+    job = run(start_server(), pipeline_in(environments.DockerEnvironment("example/custom:1")))
+
+    assert job.state == "DONE"
+    inspect, pull, start, remove = map(
+        str.split, docker.with_suffix(".calls").read_text().splitlines()
+    )
+    worker = start[5].removeprefix("--id=")
+    assert inspect == ["image", "inspect", "--format={{.Id}}", "example/custom:1"]
+    assert pull == ["pull", "--quiet", "example/custom:1"]
+    assert start[:5] == [
+        "run",
+        "--rm",
+        "--network=host",
+        f"--name=joist-{worker}",
+        "example/custom:1",
+    ]
+    assert start[6].startswith("--provision_endpoint=127.0.0.1:")
+    assert remove == ["rm", "--force", f"joist-{worker}"]
+
+
+def test_a_docker_that_fails_is_quoted_with_the_way_around_it(server):
+    message = failure(server, pipeline_in(environments.DockerEnvironment(OWN_IMAGE)))
+
+    assert "docker is not available to the tests" in message
+    assert "--without_docker true" in message
+
+
+def test_an_image_is_never_taken_for_a_flag(server):
+    assert "'--help'" in refusal(server, pipeline_in(environments.DockerEnvironment("--help")))
+
+
+def test_a_file_must_have_its_declared_digest(server, script, tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_bytes(b"1,2\n" * 100_000)
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+
+    def declaring(sha256):
+        artifacts = [staged_file(path, path.name, sha256)]
+        return pipeline_in(environments.ProcessEnvironment("false", artifacts=artifacts))
+
+    assert "exited with status 1" in failure(server, declaring(digest))
+    assert f"'table.csv' has the SHA-256 {digest}" in refusal(server, declaring("0" * 64))
+
+
+def test_a_staged_name_stays_inside_the_workers_directory(server, tmp_path):
+    (tmp_path / "file").touch()
+    artifacts = [staged_file(tmp_path / "file", "a/../../outside")]
+    pipeline = pipeline_in(environments.DockerEnvironment(OWN_IMAGE, artifacts=artifacts))
+
+    assert "'a/../../outside' is not" in failure(server, pipeline, "--without_docker=true")
+
+
+def test_a_worker_that_never_connects_fails_the_job_and_is_killed(start_server, script):
+    server = start_server("--worker-start-timeout", "1")
+    command = script("worker", "echo 'lost in thought' >&2; exec sleep 600")
+
+    message = failure(server, pipeline_in(environments.ProcessEnvironment(str(command))))
+
+    assert "Work" in message
+    assert "did not connect within 1s" in message
+    assert "lost in thought" in message
+    assert children_of(server.process.pid) == {}
+
+
+def only(mapping):
+    (value,) = mapping.values()
+    return value
+
+
+def work(pipeline):
+    return next(t for t in pipeline.components.transforms.values() if t.unique_name == "Work")
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [
+        lambda p, urn: p.requirements.append(urn),
+        lambda p, urn: setattr(only(p.components.environments), "urn", urn),
+        lambda p, urn: setattr(work(p).spec, "urn", urn),
+        lambda p, urn: (setattr(work(p).spec, "urn", urn), work(p).ClearField("environment_id")),
+    ],
+    ids=["requirement", "environment", "transform for a worker", "transform for the runner"],
+)
+def test_an_unknown_urn_is_named(server, plant):
+    urn = "example:telepathy:v1"
+    pipeline = pipeline_in(environments.DockerEnvironment(OWN_IMAGE))
+    plant(pipeline, urn)
+
+    try:
+        message = failure(server, pipeline, "--without_docker=true")
+    except grpc.RpcError as error:
+        message = error.details()
+
+    assert urn in message

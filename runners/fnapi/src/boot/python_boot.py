@@ -1,0 +1,87 @@
+"""Starts Beam's Python harness. Run as: python -c TEXT check|run PYTHON_VERSION BEAM_VERSION
+
+An empty version means any. `check` only compares the versions.
+"""
+
+from __future__ import annotations  # So that an old interpreter gets as far as the comparison.
+
+import os
+import site
+import subprocess
+import sys
+import venv
+from importlib import metadata
+from pathlib import Path
+
+
+def check_versions(python_version: str, beam_version: str) -> None:
+    """Pickled functions load only in the versions that wrote them."""
+    try:
+        found_beam = metadata.version("apache-beam")
+    except metadata.PackageNotFoundError:
+        found_beam = ""
+    found_python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    # The images of development versions end in ".dev", and the packages in ".dev0".
+    is_same_beam = beam_version in ("", found_beam) or f"{beam_version}0" == found_beam
+    if not found_beam or not is_same_beam or python_version not in ("", found_python):
+        needed = describe(python_version, f"apache-beam {beam_version}".strip())
+        found = describe(found_python, f"apache-beam {found_beam}" if found_beam else "no Beam")
+        sys.exit(f"The pipeline needs {needed}, but {sys.executable} is {found}.")
+
+
+def describe(python_version: str, beam: str) -> str:
+    return f"Python {python_version}".strip() + f" with {beam}"
+
+
+def installations(staged: Path) -> list[list[str]]:
+    """pip's arguments for --requirements_file, --extra_package and --setup_file."""
+    found = []
+    if (staged / "requirements.txt").exists():
+        found.append(["--requirement", str(staged / "requirements.txt")])
+    if (staged / "extra_packages.txt").exists():
+        for name in (staged / "extra_packages.txt").read_text().splitlines():
+            # The first replaces a package of the same version, and the second adds what it needs.
+            found.append(["--force-reinstall", "--no-deps", str(staged / name)])
+            found.append([str(staged / name)])
+    if (staged / "workflow.tar.gz").exists():
+        found.append([str(staged / "workflow.tar.gz")])
+    return found
+
+
+def make_overlay(directory: Path) -> str:
+    """Returns a Python that sees this one's packages, and installs into `directory` alone."""
+    venv.create(directory, symlinks=True)
+    inherited = site.getsitepackages()
+    if site.ENABLE_USER_SITE:
+        inherited.insert(0, site.getusersitepackages())
+    lines = [f"import site; site.addsitedir({path!r})\n" for path in inherited]
+    (next(directory.glob("lib/*/site-packages")) / "inherited.pth").write_text("".join(lines))
+    return str(directory / "bin" / "python")
+
+
+def install_packages(directory: Path) -> str:
+    """Returns a Python that has the packages which the pipeline staged."""
+    staged = directory / "staged"
+    wanted = installations(staged)
+    if not wanted:
+        return sys.executable
+    python = make_overlay(directory / "venv")
+    pip = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    for arguments in wanted:
+        command = [*pip, "--find-links", str(staged), *arguments]
+        # An index is asked only for what was not staged.
+        offline = subprocess.run([*command, "--no-index"], capture_output=True, check=False)
+        if offline.returncode != 0 and subprocess.run(command, check=False).returncode != 0:
+            sys.exit(f"pip could not install the pipeline's {Path(arguments[-1]).name}.")
+    return python
+
+
+def main(action: str, python_version: str, beam_version: str) -> None:
+    check_versions(python_version, beam_version)
+    if action == "run":
+        python = install_packages(Path(os.environ["SEMI_PERSISTENT_DIRECTORY"]))
+        os.execv(python, [python, "-m", "apache_beam.runners.worker.sdk_worker_main"])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
