@@ -87,17 +87,18 @@ class TransformEraser {
     Transform transform{};
     if constexpr (RowStruct<Transform>) FieldCodec<Transform>::Decode(configuration, transform);
     if constexpr (std::is_void_v<Result>) {
-      Expand(transform, begin, inputs);
+      Expand(transform, begin, inputs, std::index_sequence_for<In...>());
       return {};
     } else {
-      return RefsOf(Expand(transform, begin, inputs));
+      return RefsOf(Expand(transform, begin, inputs, std::index_sequence_for<In...>()));
     }
   }
 
+  template <size_t... kIndex>
   static Result Expand(const Transform& transform, const PBegin& begin,
-                       const std::vector<CollectionRef>& inputs) {
-    [[maybe_unused]] size_t next = 0;
-    const std::tuple adopted{Adopt<In>(inputs[next++])...};  // Braces keep the order.
+                       [[maybe_unused]] const std::vector<CollectionRef>& inputs,
+                       std::index_sequence<kIndex...> /*indexes*/) {
+    [[maybe_unused]] const std::tuple adopted{Adopt<In>(inputs[kIndex])...};
 
     // A scope of its own keeps the caller's transform a composite, whose tags the caller may
     // change.
@@ -106,7 +107,7 @@ class TransformEraser {
     if constexpr (sizeof...(In) == 0) {
       return transform.Expand(begin);
     } else {
-      return std::apply([&](const auto&... each) { return transform.Expand(each...); }, adopted);
+      return transform.Expand(std::get<kIndex>(adopted)...);
     }
   }
 };
