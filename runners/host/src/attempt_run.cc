@@ -31,6 +31,16 @@ std::set<std::string> EnvironmentsOf(const Stage& stage, const Bundle& bundle) {
   return environments;
 }
 
+bool Truncates(const BundleResources& resources, const Stage& stage) {
+  return resources.is_draining && stage.drain_program;
+}
+
+// Output and watermarks appear only at a commit, which a source that never pauses never reaches.
+bool MayNeverEnd(const BundleResources& resources, const Stage& stage) {
+  return stage.kind == Stage::Kind::kSplittable && !stage.is_bounded &&
+         !Truncates(resources, stage);
+}
+
 }  // namespace
 
 bool IsRetriable(const absl::Status& error) {
@@ -42,6 +52,8 @@ AttemptRun::AttemptRun(const BundleResources& resources, const Stage& stage, Bun
     : loop_(resources.loop),
       blocks_(resources.blocks),
       stage_(stage),
+      program_(Truncates(resources, stage) ? stage.drain_program : stage.program),
+      needs_checkpoints_(MayNeverEnd(resources, stage)),
       bundle_(bundle),
       listener_(listener),
       on_end_(std::move(on_end)),
@@ -71,8 +83,8 @@ void AttemptRun::Begin() {
     error_ = transaction.status();
     if (transaction.ok()) transaction_ = *std::move(transaction);
   }
-  if (error_.ok() && bundle_.runs_program() && stage_.program) {
-    attempt_ = lease_.NewAttempt(*stage_.program);
+  if (error_.ok() && bundle_.runs_program() && program_) {
+    attempt_ = lease_.NewAttempt(*program_);
     StartProgram();
   } else {
     Settle();
@@ -120,8 +132,7 @@ void AttemptRun::OnProgramEnded(absl::StatusOr<BundleResult> result, MetricSet m
 void AttemptRun::Tick() {
   tick_.Start(kTickPeriod, [this] { Tick(); });
 
-  // Output and watermarks appear only at a commit, which a source that never pauses never reaches.
-  if (stage_.kind == Stage::Kind::kSplittable && !stage_.is_bounded && can_split()) Split(0);
+  if (needs_checkpoints_ && can_split()) Split(0);
 
   if (std::exchange(is_asking_progress_, true)) return;
   ++outstanding_;
@@ -146,6 +157,11 @@ void AttemptRun::Split(double fraction) {
   ++outstanding_;
   loop_.Offload([this, fraction] { return AskForSplit(fraction); },
                 [this](SplitOutcome outcome) { OnSplitAnswered(std::move(outcome)); });
+}
+
+void AttemptRun::CheckpointFromNowOn() {
+  needs_checkpoints_ = true;
+  if (can_split()) Split(0);
 }
 
 // Runs outside the loop.

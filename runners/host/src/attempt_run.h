@@ -30,6 +30,9 @@ class AttemptRun {
   bool is_splitting() const { return is_splitting_; }
   void Split(double fraction);
 
+  // Asks at once, and again at intervals, since a worker may decline.
+  void CheckpointFromNowOn();
+
   // The totals that the worker last reported.
   const MetricSet& metrics() const { return metrics_; }
 
@@ -62,6 +65,8 @@ class AttemptRun {
   EventLoop& loop_;
   BlockStore& blocks_;
   const Stage& stage_;
+  const std::optional<SdkProgram>& program_;
+  bool needs_checkpoints_;
   Bundle& bundle_;
   const BundleListener& listener_;
   EndCallback on_end_;

@@ -46,6 +46,11 @@ void BundleRun::Cancel() {
   if (back_off_.is_set()) End(Cancelled());
 }
 
+void BundleRun::Drain() {
+  is_overtaken_by_drain_ = stage_.drain_program.has_value();
+  if (is_overtaken_by_drain_ && attempt_ != nullptr) attempt_->CheckpointFromNowOn();
+}
+
 bool BundleRun::is_worth_splitting() const {
   return attempt_ != nullptr && attempt_->is_worth_splitting();
 }
@@ -68,6 +73,7 @@ void BundleRun::StartAttempt() {
                                               OnFailure(record.status());
                                             }
                                           });
+  if (is_overtaken_by_drain_) attempt_->CheckpointFromNowOn();
 }
 
 void BundleRun::OnSuccess(CommitRecord record) {

@@ -153,7 +153,8 @@ struct OneBundle : World {
       };
     };
     run = std::make_unique<BundleRun>(
-        BundleResources{loop, pool, blocks}, stage, std::make_shared<FakeBundle>(*this),
+        BundleResources{loop, pool, blocks, is_draining}, stage,
+        std::make_shared<FakeBundle>(*this),
         BundleListener{
             .commit_split = logging("commit split"),
             .commit = logging("commit"),
@@ -193,6 +194,7 @@ struct OneBundle : World {
   WorkerPool pool{loop, workers.MakeFactory(simulation), 1};
   Stage stage{.transform_names = {"Parse", "Score"},
               .program = SdkProgram{.id = "main", .environment_id = "env"}};
+  bool is_draining = false;
   int repeats = 0;
   std::unique_ptr<BundleRun> run;
   std::vector<std::string> warnings;
@@ -238,6 +240,32 @@ TEST_CASE_METHOD(OneBundle, "a worker that reports a failure is replaced without
 
   CHECK(workers.connected == std::vector{false, true});
   CHECK(cancellations == 0);
+}
+
+TEST_CASE_METHOD(OneBundle, "a bundle that starts in a drain truncates, and is left to finish") {
+  stage.kind = Stage::Kind::kSplittable;
+  stage.is_bounded = false;
+  stage.drain_program = SdkProgram{.id = "drain", .environment_id = "env"};
+  is_draining = true;
+  scripts = {{.run_time = 5s}};
+
+  CHECK(RunToEnd().ok());
+
+  CHECK(log == Log{"run drain", "commit"});
+}
+
+TEST_CASE_METHOD(OneBundle, "a drain checkpoints a running bundle at once, and its retries too") {
+  stage.kind = Stage::Kind::kSplittable;
+  stage.drain_program = SdkProgram{.id = "drain", .environment_id = "env"};
+  scripts = {{.run_time = 100ms, .run_error = absl::AbortedError("bad row")}, {.run_time = 1500ms}};
+  Start();
+  simulation.RunFor(50ms);
+
+  run->Drain();
+
+  CHECK(RunToEnd().ok());
+  CHECK(log == Log{"run main", "commit split", "run main", "commit split", "commit"});
+  CHECK(split_fractions == std::vector{0.0, 0.0});
 }
 
 TEST_CASE_METHOD(OneBundle, "workers that do not come up use up attempts") {

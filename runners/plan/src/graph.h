@@ -73,7 +73,15 @@ struct Label {
 };
 
 struct Node {
-  enum class Kind : uint8_t { kSdk, kImpulse, kTestStream, kGroupByKey, kFlatten, kReshuffle };
+  enum class Kind : uint8_t {
+    kSdk,
+    kImpulse,
+    kTestStream,
+    kGroupByKey,
+    kDeduplicate,
+    kFlatten,
+    kReshuffle
+  };
 
   // Whether the node only passes its inputs on, so that the runner can route around it.
   bool is_routing() const { return kind == Kind::kFlatten || kind == Kind::kReshuffle; }
@@ -101,6 +109,8 @@ struct Node {
   std::optional<CoderSpec> restriction_coder;
 
   std::optional<Windowing> retracting;  // For a grouping of changes: in place of its input's.
+
+  std::optional<Duration> horizon;  // For a de-duplication.
 
   CoderSpec test_stream_coder;  // Of the elements in `test_stream`.
   std::vector<TestStreamEvent> test_stream;

@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "joist/model/drain.h"
 #include "joist/model/format.h"
 #include "wire_coders.h"
 
@@ -90,6 +91,7 @@ class Lowering {
     stage.input = WireCoders(graph_.collections[input].coders);
     stage.is_bounded = graph_.collections[input].is_bounded;
     stage.windowing = strategy.windowing;
+    if (fused.runner_step) stage.deduplicates_for = graph_.nodes[*fused.runner_step].horizon;
     if (!is_grouping) {
       stage.windowing.merging = Windowing::Merging::kNone;  // Only a grouping merges.
     } else if (const auto& retracting = graph_.nodes[*fused.runner_step].retracting) {
@@ -114,6 +116,11 @@ class Lowering {
         writer_.HasCapability(fused.environment, urn::kStateBackedIterableCoder);
     stage.program = Use(writer_.WriteStage(Format("stage{}", stage.id), graph_, fused, sinks,
                                            stage.has_state_backed_groups));
+    if (fused.kind == Stage::Kind::kSplittable &&
+        writer_.HasCapability(fused.environment, urn::kTruncateSized)) {
+      stage.drain_program =
+          writer_.WriteDrainingStage(Format("stage{}-drain", stage.id), graph_, fused, sinks);
+    }
     for (const NodeId id : fused.nodes) {
       const Node& node = graph_.nodes[id];
       stage.needs_time_sorted_input |= node.needs_time_sorted_input;

@@ -26,6 +26,7 @@ bool HasValidPorts(const Node& node) {
     case Node::Kind::kFlatten:
       return node.outputs.size() == 1;
     case Node::Kind::kGroupByKey:
+    case Node::Kind::kDeduplicate:
     case Node::Kind::kReshuffle:
       break;
   }

@@ -137,6 +137,11 @@ class StageKernel final : public Kernel {
 
   static absl::Status On(event::JobQuiescent) { return absl::OkStatus(); }
 
+  absl::Status On(event::DrainRequested) {
+    if (stage_.drain_program) input_->CutDelaysShort();
+    return absl::OkStatus();
+  }
+
   absl::Status CheckSideInput(std::optional<size_t> side_input) const {
     if (!side_input || *side_input < stage_.side_inputs.size()) return absl::OkStatus();
     return absl::InternalError(Format("'{}' has no side input {}.", stage_.name, *side_input));

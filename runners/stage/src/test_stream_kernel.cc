@@ -65,6 +65,8 @@ class TestStreamKernel final : public Kernel {
         actions.emplace_back(action::Emit{output.destination, std::move(output.block)});
       }
     }
+    is_draining_ |= std::holds_alternative<event::DrainRequested>(event);
+    if (is_draining_ && state_ == State::kIdle) End(actions);
     if (state_ == State::kIdle || is_done()) kept_.Put({played_, is_done(), watermarks_});
     return actions;
   }
@@ -84,10 +86,7 @@ class TestStreamKernel final : public Kernel {
 
   absl::Status PlayNext(std::vector<Action>& actions) {
     if (played_ == stage_.test_stream.size()) {
-      for (size_t output = 0; output < watermarks_.size(); ++output) {
-        Advance(output, Timestamp::Max(), actions);
-      }
-      state_ = State::kDone;
+      End(actions);
       return absl::OkStatus();
     }
     const TestStreamEvent& next = stage_.test_stream[played_++];
@@ -108,6 +107,13 @@ class TestStreamKernel final : public Kernel {
         break;
     }
     return absl::OkStatus();
+  }
+
+  void End(std::vector<Action>& actions) {
+    for (size_t output = 0; output < watermarks_.size(); ++output) {
+      Advance(output, Timestamp::Max(), actions);
+    }
+    state_ = State::kDone;
   }
 
   void Advance(size_t output, Timestamp watermark, std::vector<Action>& actions) {
@@ -134,6 +140,7 @@ class TestStreamKernel final : public Kernel {
   std::vector<Timestamp> watermarks_;  // By output.
   size_t played_ = 0;
   State state_ = State::kIdle;
+  bool is_draining_ = false;
   BookTable<ScriptPosition> kept_;
   std::vector<Action> unannounced_;  // The watermarks that an earlier kernel had reached.
 };

@@ -8,6 +8,7 @@ namespace joist::internal {
 
 std::string KindName(const Node& node) {
   if (node.restriction_coder) return "splittable pardo";
+  if (node.kind == Node::Kind::kDeduplicate) return "deduplicate";
   if (node.is_stateful) return "stateful pardo";
   constexpr std::string_view kPrefix = "beam:transform:";
   constexpr std::string_view kSuffix = ":v1";
@@ -28,7 +29,7 @@ std::string_view KindName(const Stage& stage) {
     case Stage::Kind::kGrouping:
       return "grouping";
     case Stage::Kind::kStateful:
-      return "stateful";
+      return stage.deduplicates_for ? "de-duplicating" : "stateful";
     case Stage::Kind::kElementWise:
       break;
   }

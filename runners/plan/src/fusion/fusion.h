@@ -31,7 +31,7 @@ struct StageFeed {
 
 struct FusedStage {
   Stage::Kind kind = Stage::Kind::kElementWise;
-  std::optional<NodeId> runner_step;  // An Impulse, TestStream, GroupByKey or relaying Flatten.
+  std::optional<NodeId> runner_step;  // The node, if any, that the runner does itself.
   CollectionId source = 0;            // What the runner yields.
   std::string environment;            // Empty if there are no nodes.
   std::vector<NodeId> nodes;          // What the SDK runs, producers first.

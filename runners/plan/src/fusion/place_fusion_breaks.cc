@@ -83,8 +83,9 @@ class BreakPlacer {
       return CanDelayGrouping(node, producer) ? Break::kNone : Break::kExclusive;
     }
 
-    const bool follows_runner =
-        producer.kind == Node::Kind::kImpulse || producer.kind == Node::Kind::kGroupByKey;
+    const bool follows_runner = producer.kind == Node::Kind::kImpulse ||
+                                producer.kind == Node::Kind::kGroupByKey ||
+                                producer.kind == Node::Kind::kDeduplicate;
     if (!fuse_) {
       const bool is_only_reader = wiring_.readers[node.input()].size() == 1;
       return follows_runner && is_only_reader ? Break::kNone : Break::kExclusive;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/strings/numbers.h>
+
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
 #include "joist/model/status.h"
@@ -132,6 +134,17 @@ absl::StatusOr<TestStreamEvent> ReadEvent(const EventProto& proto, const CoderSp
 }
 
 }  // namespace
+
+absl::Status ReadHorizon(const std::string& payload, Node& node) {
+  int64_t millis = 0;
+  if (!absl::SimpleAtoi(payload, &millis) || millis < 0) {
+    return node.label.Refuse(
+        "has no valid horizon. Give it a payload of milliseconds, as decimal digits.");
+  }
+  node.horizon = Duration(millis);
+  node.is_stateful = true;
+  return absl::OkStatus();
+}
 
 bool HasParDoPayload(const std::string& transform_urn) {
   return transform_urn == urn::kParDo || transform_urn == urn::kPairWithRestriction ||

@@ -13,6 +13,8 @@
 namespace joist::internal {
 
 // Whether a transform of this kind has a ParDoPayload, or a CombinePayload.
+absl::Status ReadHorizon(const std::string& payload, Node& node);
+
 bool HasParDoPayload(const std::string& transform_urn);
 bool HasCombinePayload(const std::string& transform_urn);
 

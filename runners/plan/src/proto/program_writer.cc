@@ -9,7 +9,9 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "beam/fn_api.pb.h"
+#include "joist/model/drain.h"
 #include "joist/model/format.h"
+#include "joist/plan/drain.h"
 #include "proto/payloads.h"
 #include "wire_coders.h"
 
@@ -102,6 +104,25 @@ class Descriptor {
     if (!node.timer_families.empty()) {
       AddTimers(node, WireCoders(graph.collections[node.input()].coders), transform);
     }
+  }
+
+  // For a process step that has been added. The new step shares its DoFn, side inputs and coders.
+  void TruncateBefore(const Node& process) {
+    auto& transforms = *proto_.mutable_transforms();
+    const std::string id = TruncatingStepId(process.label.id);
+    const std::string output_id = id + ".out";
+    PTransform step = transforms.at(process.label.id);
+    step.set_unique_name(process.label.name + "/Truncate");
+    step.mutable_spec()->set_urn(urn::kTruncateSized);
+    step.clear_outputs();
+    (*step.mutable_outputs())["out"] = output_id;
+
+    const std::string& tag = process.inputs.front().tag;
+    pipeline_pb::PCollection output = proto_.pcollections().at(step.inputs().at(tag));
+    output.set_unique_name(step.unique_name() + ".out");
+    (*proto_.mutable_pcollections())[output_id] = std::move(output);
+    (*transforms.at(process.label.id).mutable_inputs())[tag] = output_id;
+    transforms[id] = std::move(step);
   }
 
   // A whole program that applies `function` to windows, which travel in the global window.
@@ -266,13 +287,9 @@ std::set<CollectionId> CollectionsOnWire(const PlanGraph& graph, const FusedStag
   return on_wire;
 }
 
-}  // namespace
-
-SdkProgram ProgramWriter::WriteStage(const std::string& id, const PlanGraph& graph,
-                                     const FusedStage& stage,
-                                     const std::vector<CollectionId>& sinks,
-                                     bool has_state_backed_groups) const {
-  Descriptor descriptor(pipeline_.components(), id, stage.environment);
+void AddStage(const PlanGraph& graph, const FusedStage& stage,
+              const std::vector<CollectionId>& sinks, bool has_state_backed_groups,
+              Descriptor& descriptor) {
   const std::set<CollectionId> on_wire = CollectionsOnWire(graph, stage);
   std::set<CollectionId> collections = on_wire;
   collections.insert(stage.source);
@@ -291,6 +308,25 @@ SdkProgram ProgramWriter::WriteStage(const std::string& id, const PlanGraph& gra
   for (const CollectionId sink : sinks) {
     descriptor.AddSink(graph.collections[sink], WireCoders(graph.collections[sink].coders));
   }
+}
+
+}  // namespace
+
+SdkProgram ProgramWriter::WriteStage(const std::string& id, const PlanGraph& graph,
+                                     const FusedStage& stage,
+                                     const std::vector<CollectionId>& sinks,
+                                     bool has_state_backed_groups) const {
+  Descriptor descriptor(pipeline_.components(), id, stage.environment);
+  AddStage(graph, stage, sinks, has_state_backed_groups, descriptor);
+  return descriptor.Finish();
+}
+
+SdkProgram ProgramWriter::WriteDrainingStage(const std::string& id, const PlanGraph& graph,
+                                             const FusedStage& stage,
+                                             const std::vector<CollectionId>& sinks) const {
+  Descriptor descriptor(pipeline_.components(), id, stage.environment);
+  AddStage(graph, stage, sinks, /*has_state_backed_groups=*/false, descriptor);
+  descriptor.TruncateBefore(graph.nodes[stage.nodes.front()]);
   return descriptor.Finish();
 }
 

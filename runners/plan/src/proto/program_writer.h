@@ -21,6 +21,11 @@ class ProgramWriter {
   SdkProgram WriteStage(const std::string& id, const PlanGraph& graph, const FusedStage& stage,
                         const std::vector<CollectionId>& sinks, bool has_state_backed_groups) const;
 
+  // Stage::drain_program, for a splittable stage.
+  SdkProgram WriteDrainingStage(const std::string& id, const PlanGraph& graph,
+                                const FusedStage& stage,
+                                const std::vector<CollectionId>& sinks) const;
+
   // The programs of WindowMapping and Stage::merge_windows. The windows' coders are wire coders.
   SdkProgram WriteWindowMapper(const std::string& id, const Node& reader, const SidePort& side,
                                const CoderSpec& main_window, const CoderSpec& side_window) const;

@@ -25,6 +25,8 @@ class Aligner {
       ElementCoder(node.output()) = {.urn = urn::kBytesCoder};
     } else if (node.kind == Node::Kind::kGroupByKey) {
       ElementCoder(node.output()) = GroupsOf(ElementCoder(node.input()));
+    } else if (node.kind == Node::Kind::kDeduplicate) {
+      ElementCoder(node.output()) = ElementCoder(node.input());
     } else if (node.is_routing()) {
       for (Port& input : node.inputs) JOIST_RETURN_IF_ERROR(AlignInput(node, input));
     }

@@ -6,6 +6,7 @@
 #include <absl/status/statusor.h>
 
 #include "bundle/feed.h"
+#include "keyed/deduplicating_step.h"
 #include "stage_context.h"
 
 namespace joist::internal {
@@ -17,6 +18,7 @@ struct KeyedWork {
   Timestamp input_watermark;
   Timestamp output_watermark;
   Timestamp now;
+  std::shared_ptr<IdSummaries> ids;  // For a stage that de-duplicates.
 };
 
 // Runs the stage's KeyedStep. `context` and `sdk` must outlive the feed.

@@ -39,6 +39,8 @@ class ElementInput final : public MainInput {
 
   void Advance(Timestamp /*upstream*/, Timestamp now) override { ledger_.AdvanceClock(now); }
 
+  void CutDelaysShort() override { ledger_.CutDelaysShort(); }
+
   bool has_ready_work() const override { return ledger_.has_ready_work(); }
 
   FeedFactory Start(BundleId id, Timestamp /*output_watermark*/) override {

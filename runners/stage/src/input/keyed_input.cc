@@ -30,6 +30,10 @@ class KeyedInput final : public MainInput {
   explicit KeyedInput(std::shared_ptr<const StageContext> context)
       : context_(std::move(context)), groups_(context_->plan.key_groups) {
     if (context_->shuffle_seed) random_.emplace(*context_->shuffle_seed);
+    if (context_->stage.deduplicates_for) {
+      const size_t filter_bytes = context_->blocks.working_bytes() / groups_.size();
+      ids_ = std::make_shared<IdSummaries>(groups_.size(), IdSummary(filter_bytes));
+    }
   }
 
   absl::Status Restore() override {
@@ -70,8 +74,8 @@ class KeyedInput final : public MainInput {
   }
 
   FeedFactory Start(BundleId id, Timestamp output_watermark) override {
-    auto work =
-        std::make_shared<KeyedWork>(KeyedWork{.input_watermark = input_watermark_, .now = now_});
+    auto work = std::make_shared<KeyedWork>(
+        KeyedWork{.input_watermark = input_watermark_, .now = now_, .ids = ids_});
     uint64_t room = context_->memory.input;
     for (const int group : ChooseKeyGroups()) {
       room -= std::min(room, Take(group, room, *work));
@@ -166,6 +170,7 @@ class KeyedInput final : public MainInput {
     if (time == Timestamp::Max() && schedule.processing_time == Timestamp::Max()) {
       return std::nullopt;
     }
+    if (ids_ != nullptr) return Hold{time, "expired ids that have not been erased yet"};
     const bool is_grouping = context_->stage.kind == Stage::Kind::kGrouping;
     return Hold{time, is_grouping ? "a window whose trigger has not fired yet"
                                   : "a timer that has not fired yet"};
@@ -225,6 +230,7 @@ class KeyedInput final : public MainInput {
   const std::shared_ptr<const StageContext> context_;
   std::optional<std::mt19937_64> random_;
   std::vector<KeyGroup> groups_;
+  std::shared_ptr<IdSummaries> ids_;
   int next_group_ = 0;
   uint64_t pending_bytes_ = 0;
   absl::flat_hash_map<BundleId, std::shared_ptr<const KeyedWork>> running_;

@@ -48,6 +48,9 @@ class MainInput {
   // Called after every event. No block that is on time will arrive before `upstream`.
   virtual void Advance(Timestamp upstream, Timestamp now) = 0;
 
+  // For residuals that wait, and for those that the running bundles will leave.
+  virtual void CutDelaysShort() {}
+
   virtual bool has_ready_work() const = 0;
 
   // Takes input for a bundle. Requires has_ready_work().

@@ -28,7 +28,16 @@ void SliceLedger::Keep(Slice& slice) {
 
 void SliceLedger::AdvanceClock(Timestamp now) {
   now_ = now;
-  while (!delayed_.empty() && delayed_.begin()->first <= now_) {
+  ReleaseDelayed(now);
+}
+
+void SliceLedger::CutDelaysShort() {
+  ReleaseDelayed(Timestamp::Max());
+  for (auto& [id, bundle] : running_) bundle.may_delay = false;
+}
+
+void SliceLedger::ReleaseDelayed(Timestamp due_by) {
+  while (!delayed_.empty() && delayed_.begin()->first <= due_by) {
     Slice& slice = delayed_.begin()->second;
     delayed_holds_.Release(slice.hold);
     ready_.Add(std::move(slice));
@@ -51,6 +60,7 @@ std::shared_ptr<const std::vector<Slice>> SliceLedger::Start(BundleId id) {
 
 void SliceLedger::Commit(const CommitRecord& record) {
   Running& bundle = running_.at(record.bundle);
+  const bool may_delay = bundle.may_delay;
   for (const Slice& slice : *bundle.slices) kept_.Erase(slice);
   if (record.primary) {
     *bundle.slices = *record.primary;
@@ -63,7 +73,7 @@ void SliceLedger::Commit(const CommitRecord& record) {
 
   for (auto [slice, delay] : record.residuals) {
     Keep(slice);
-    if (delay > Duration(0)) {
+    if (may_delay && delay > Duration(0)) {
       delayed_holds_.Add(slice.hold);
       delayed_.emplace(now_ + delay, std::move(slice));
     } else {

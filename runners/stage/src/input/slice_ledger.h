@@ -27,6 +27,9 @@ class SliceLedger {
   void Add(Slice slice);
   void AdvanceClock(Timestamp now);
 
+  // Bundles that start after this have their delays honoured again, or they would spin.
+  void CutDelaysShort();
+
   bool has_ready_work() const { return !ready_.slices().empty(); }
 
   // The bundle's input. Committing a split shrinks it in place, so a retry reads only the primary.
@@ -47,10 +50,14 @@ class SliceLedger {
 
     // A split does not lift this: the attempt may have emitted for the input that it hands back.
     Timestamp hold;
+
+    bool may_delay = true;  // Its residuals.
   };
 
   // Enters a slice that a bundle has handed back or kept.
   void Keep(Slice& slice);
+
+  void ReleaseDelayed(Timestamp due_by);
 
   SerialTable<Slice> kept_;
   Timestamp now_ = Timestamp::Min();

@@ -49,6 +49,7 @@ struct KeyedContext {
 struct KeyedChanges {
   std::vector<KeyGroupDelta> deltas;  // One for each of the bundle's key groups.
   int64_t dropped_late = 0;
+  MetricSet metrics;
 };
 
 // Writes nothing to the store. The methods mean what BundleIo's do, but are never called at once.

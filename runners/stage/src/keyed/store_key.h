@@ -14,6 +14,7 @@
 //                 W, V                                as above; V holds a window's retractions
 //   stateful      T address number(family) bytes(tag) a timer; agenda.cc describes the owners
 //                 S address cell [subkey] number      user state, as user_state.cc describes
+//   de-duplicating I number(hash) address             when the id expires; seen_ids.cc has more
 //
 // Whatever is stored belongs to a window that has an entry in E, which in the end collects it.
 #pragma once
@@ -33,6 +34,7 @@ enum class Table : uint8_t {
   kDebts = 'D',
   kEventTime = 'E',
   kHolds = 'H',
+  kIds = 'I',
   kNextNumber = 'N',
   kProcessingTime = 'P',
   kUserState = 'S',

@@ -14,6 +14,7 @@
 
 #include "joist/model/bundle.h"
 #include "joist/model/layout.h"
+#include "joist/plan/drain.h"
 #include "joist/plan/plan.h"
 #include "joist/stage/commit_record.h"
 
@@ -39,7 +40,9 @@ class SideView {
   CacheToken cache_token() const;
 
   bool Serves(const StateRequest& request) const {
-    return request.transform_id == side_->transform_id && request.name == side_->name;
+    const std::string& reader = side_->transform_id;
+    return request.name == side_->name &&
+           (request.transform_id == reader || request.transform_id == TruncatingStepId(reader));
   }
 
   absl::StatusOr<StatePage> Read(const StateRequest& request) const;

@@ -24,6 +24,7 @@ struct BundleResources {
   EventLoop& loop;
   WorkerPool& workers;
   BlockStore& blocks;
+  bool is_draining = false;  // A bundle that starts so runs its stage's drain program, if any.
 };
 
 // Called inside the loop. All must be set. Any may cancel the run.
@@ -66,6 +67,10 @@ class BundleRun {
   // A run that waits for a worker ends once the pool has answered, as closing it does.
   void Cancel();
 
+  // For a bundle that started before its job began to drain: checkpoints it, so that the rest of
+  // its restrictions can be truncated.
+  void Drain();
+
   // Whether the bundle can be split, and has run for long enough since it began or was last asked.
   bool is_worth_splitting() const;
   bool is_splitting() const;
@@ -88,6 +93,7 @@ class BundleRun {
   Timer back_off_;
   int failures_ = 0;
   bool is_cancelled_ = false;
+  bool is_overtaken_by_drain_ = false;
 };
 
 }  // namespace joist::internal

@@ -55,10 +55,15 @@ struct Committed {
 // For a TestStream stage: nothing else in the job can progress, so its next event is due.
 struct JobQuiescent {};
 
+// The job is to finish what it has read. A TestStream ends. Restrictions that were to resume later
+// are ready at once, for the host to run with the stage's drain program. Comes at most once.
+struct DrainRequested {};
+
 }  // namespace event
 
-using Event = std::variant<event::BlockArrived, event::WatermarkAdvanced, event::ClockAdvanced,
-                           event::SlotsOffered, event::Committed, event::JobQuiescent>;
+using Event =
+    std::variant<event::BlockArrived, event::WatermarkAdvanced, event::ClockAdvanced,
+                 event::SlotsOffered, event::Committed, event::JobQuiescent, event::DrainRequested>;
 
 namespace action {
 
