@@ -10,6 +10,7 @@
 #include "joist/harness/registry.h"
 #include "joist/harness/splittable_operator.h"
 #include "joist/model/urns.h"
+#include "quiet_channel.h"
 
 namespace joist::internal {
 namespace {
@@ -96,37 +97,16 @@ std::shared_ptr<BundleSpec> SplittableStage(bool truncates) {
 }
 
 // Delivers seven elements at a time.
-class InputOnly final : public BundleChannel {
- public:
-  explicit InputOnly(std::string encoded) : chunks_{std::move(encoded)} {}
-  explicit InputOnly(const std::vector<Work>& input) {
-    for (size_t i = 0; i < input.size(); ++i) {
-      if (i % 7 == 0) chunks_.emplace_back();
-      chunks_.back() += ToWire(input[i]);
-    }
+QuietChannel ChannelOf(const std::vector<Work>& input) {
+  std::vector<std::string> chunks;
+  for (size_t i = 0; i < input.size(); ++i) {
+    if (i % 7 == 0) chunks.emplace_back();
+    chunks.back() += ToWire(input[i]);
   }
+  return QuietChannel(std::move(chunks));
+}
 
-  std::optional<std::string> Receive() override {
-    if (next_ == chunks_.size()) return std::nullopt;
-    return chunks_[next_++];
-  }
-  void Send(const std::string& /*sink_id*/, std::string /*values*/) override {}
-  void OpenTimers(std::vector<TimerEndpoint> /*endpoints*/, TimerHandler /*handler*/) override {}
-  void SendTimers(const TimerEndpoint& /*endpoint*/, std::string /*timers*/) override {}
-  void WriteState(const std::vector<StateRequest>& /*requests*/) override {}
-  void CloseSinks(const std::vector<std::string>& /*sink_ids*/) override {}
-  Page ReadState(const StateRequest& /*request*/) override { return {}; }
-  std::string CacheToken(const std::string& /*transform_id*/,
-                         const std::string& /*side_input_id*/) const override {
-    return {};
-  }
-  void Log(LogLevel /*level*/, const std::string& /*transform_id*/,
-           std::string_view /*message*/) override {}
-
- private:
-  std::vector<std::string> chunks_;
-  size_t next_ = 0;
-};
+QuietChannel ChannelOf(const std::string& encoded) { return QuietChannel({encoded}); }
 
 std::vector<Work> WorkOf(int64_t elements, int64_t positions) {
   std::vector<Work> input(elements);
@@ -179,7 +159,7 @@ TEST_CASE("after random splits, primaries and residuals cover all work once") {
         splits_inside += split->primaries.empty() ? 0 : 1;
         bundles.push_back(ApplySplit(*split, input));
       };
-      InputOnly channel(input);
+      QuietChannel channel = ChannelOf(input);
       processor.Run(channel);
       REQUIRE(visits == VisitsOf(input));
       all.insert(all.end(), visits.begin(), visits.end());
@@ -205,7 +185,7 @@ TEST_CASE("a split falls where it is asked for, or on the nearest allowed point"
     split(0.5, {0, 30});
     split(1, {});
   };
-  InputOnly channel(WorkOf(100, 1));
+  QuietChannel channel = ChannelOf(WorkOf(100, 1));
   processor.Run(channel);
   split(0, {});  // The bundle is over.
   CHECK(stops == std::vector<int64_t>{50, 30, -1, -1, -1});
@@ -215,7 +195,7 @@ template <typename Fn, typename Input>
 std::vector<Visit> VisitsWhileDraining(const Input& input) {
   std::vector<Visit> visits;
   on_visit = [&](Visit visit) { visits.push_back(visit); };
-  InputOnly channel(input);
+  QuietChannel channel = ChannelOf(input);
   BundleProcessor(SplittableStage<Fn>(/*truncates=*/true), /*checks_coders=*/false).Run(channel);
   return visits;
 }
@@ -228,7 +208,7 @@ BundleSplit CheckpointEarly(bool truncates) {
   on_visit = [&](Visit visit) {
     if (visit.second == 1) split = processor.TrySplit({.estimated_elements = 1}).value();
   };
-  InputOnly channel(WorkOf(1, 100));
+  QuietChannel channel = ChannelOf(WorkOf(1, 100));
   processor.Run(channel);
   return split;
 }

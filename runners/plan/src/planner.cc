@@ -7,6 +7,7 @@
 #include "fusion/rounds.h"
 #include "joist/model/status.h"
 #include "lower.h"
+#include "proto/multimap_values.h"
 #include "proto/read_graph.h"
 #include "rewrite/rewrites.h"
 #include "validate.h"
@@ -52,6 +53,7 @@ absl::StatusOr<Plan> MakePlan(const pipeline_pb::Pipeline& pipeline, Optimizatio
 
   Plan plan = Lower(graph, stages, ProgramWriter(pipeline));
   plan.key_groups = KeyGroupsFor(plan);
+  for (Stage& stage : plan.stages) stage.multimap_values = MultimapValuesOf(stage);
   if (optimization == Optimization::kFull) {
     FuseRounds(plan);
   } else {

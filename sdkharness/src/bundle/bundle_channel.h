@@ -34,7 +34,7 @@ class BundleChannel {
   // Appends and clears, applied in order.
   virtual void WriteState(const std::vector<StateRequest>& requests) = 0;
 
-  // Empty if the runner gave none.
+  // Empty if the runner gave none. Two empty ids ask for that of user state.
   virtual std::string CacheToken(const std::string& transform_id,
                                  const std::string& side_input_id) const = 0;
 

@@ -171,9 +171,10 @@ void BundleProcessor::StartBundle() {
 }
 
 // Runners put a stateful step first in its stage, so there is at most one.
-void BundleProcessor::OpenTimers(BundleChannel& channel) {
+void BundleProcessor::OpenStateAndTimers(BundleChannel& channel) {
   for (Step* step : downstream_first_) {
     if (step->keyed_state() == nullptr) continue;
+    step->keyed_state()->StartBundle(channel.CacheToken({}, {}));
     std::vector<TimerEndpoint> endpoints;
     endpoints.reserve(step->spec().timer_families.size());
     for (const std::string& family : step->spec().timer_families) {
@@ -190,7 +191,7 @@ BundleOutcome BundleProcessor::Run(BundleChannel& channel) {
   const absl::Cleanup disconnect = [&] { scope_.channel = nullptr; };
 
   StartBundle();
-  OpenTimers(channel);
+  OpenStateAndTimers(channel);
   source_step_->Run([&] { source_->Run(channel); });
   for (size_t i = downstream_first_.size(); i-- > 0;) {
     Step& step = *downstream_first_[i];
@@ -206,6 +207,12 @@ BundleOutcome BundleProcessor::Run(BundleChannel& channel) {
     outcome.residuals.push_back(EncodeRoot(deferred.root, deferred.delay));
   }
   return outcome;
+}
+
+void BundleProcessor::ForgetState() {
+  for (Step* step : downstream_first_) {
+    if (step->keyed_state() != nullptr) step->keyed_state()->Forget();
+  }
 }
 
 const StepSpec* BundleProcessor::splittable_step() const {

@@ -33,6 +33,9 @@ class BundleProcessor {
 
   BundleOutcome Run(BundleChannel& channel);
 
+  // Drops the user state that is kept from earlier bundles.
+  void ForgetState();
+
   // All metrics of the last bundle. Not while it runs.
   MetricSet FinalMetrics() const;
 
@@ -65,7 +68,7 @@ class BundleProcessor {
   std::vector<Step*> ReadersOf(const std::string& collection) const;
   void Connect(Outlet& outlet, const std::string& collection);
   void StartBundle();
-  void OpenTimers(BundleChannel& channel);
+  void OpenStateAndTimers(BundleChannel& channel);
   Residual EncodeRoot(const EncodedRoot& root, Duration delay = Duration(0)) const;
 
   std::shared_ptr<const BundleSpec> spec_;

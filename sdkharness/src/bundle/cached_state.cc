@@ -1,6 +1,5 @@
 #include "bundle/cached_state.h"
 
-#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -19,6 +18,10 @@ using Operation = StateRequest::Operation;
 
 // Past this, the cache is written back and dropped between two elements.
 constexpr size_t kMaxCachedBytes = size_t{64} << 20;
+
+// Past this, it is dropped at the end of the bundle. That also sheds the state of expired windows.
+constexpr size_t kMaxKeptBytes = size_t{16} << 20;
+
 constexpr size_t kMaxUnsentWrites = 256;
 constexpr size_t kTimerChunkBytes = size_t{512} << 10;
 
@@ -38,8 +41,21 @@ CachedState::CachedState(Step& step, const CoderSpec& native_key, std::vector<Ce
       key_from_wire_(KeyCoderOf(step), native_key),
       timer_layout_(ValueOrThrow(TimerLayout::For(KeyCoderOf(step), step.spec().coders.window))) {}
 
+void CachedState::StartBundle(std::string cache_token) {
+  if (cache_token != cache_token_) Forget();
+  cache_token_ = std::move(cache_token);
+}
+
+void CachedState::Forget() {
+  cache_.clear();
+  cached_bytes_ = 0;
+}
+
 void CachedState::Enter(std::string_view key, const ElementInfo& info) {
-  if (cached_bytes_ > kMaxCachedBytes) WriteBack();
+  if (cached_bytes_ > kMaxCachedBytes) {
+    WriteBack();
+    Forget();
+  }
   if (key_to_wire_.is_identity()) {
     address_.key = key;
   } else {
@@ -49,9 +65,14 @@ void CachedState::Enter(std::string_view key, const ElementInfo& info) {
     address_.window = EncodeWindow(info.window);
   }
   info_ = info;
-  const auto [entry, is_new] = cache_.try_emplace(address_, cells_.size());
-  if (is_new) cached_bytes_ += sizeof(*entry) + key.size() + cells_.size() * sizeof(Cell);
-  current_ = &entry->second;
+  const auto [entry, is_new] = cache_.try_emplace(address_);
+  Scope& scope = entry->second;
+  if (is_new) {
+    scope.cells.resize(cells_.size());
+    cached_bytes_ += sizeof(*entry) + key.size() + cells_.size() * sizeof(Cell);
+  }
+  if (!std::exchange(scope.is_entered, true)) entered_.push_back(&*entry);
+  current_ = &scope.cells;
 }
 
 CachedState::Cell& CachedState::CellAt(size_t cell) {
@@ -98,7 +119,6 @@ std::string CachedState::ReadAll(StateRequest request) {
     all += page.data;
     request.continuation = std::move(page.continuation);
   } while (!request.continuation.empty());
-  cached_bytes_ += all.size();
   return all;
 }
 
@@ -106,6 +126,7 @@ std::string_view CachedState::Read(const Bag& bag) {
   Values& values = ValuesOf(bag);
   if (!values.all) {
     values.all = ReadAll(RequestFor(address_, bag.cell, bag.map_key)) + values.appended;
+    cached_bytes_ += values.all->size();
   }
   return *values.all;
 }
@@ -114,13 +135,13 @@ void CachedState::Append(const Bag& bag, std::string_view values) {
   Values& target = ValuesOf(bag);
   target.appended += values;
   if (target.all) *target.all += values;
-  cached_bytes_ += 2 * values.size();
+  cached_bytes_ += (target.all ? 2 : 1) * values.size();
 }
 
 void CachedState::Clear(const Bag& bag) {
-  Values& values = ValuesOf(bag);
-  cached_bytes_ -= std::min(cached_bytes_, 2 * values.appended.size());
-  values = {.all = "", .is_cleared = true};
+  // Assigning to the strings would keep their buffers.
+  const Values old = std::exchange(ValuesOf(bag), {.all = "", .is_cleared = true});
+  cached_bytes_ -= old.appended.size() + (old.all ? old.all->size() : 0);
 }
 
 std::vector<std::string> CachedState::MapKeys(size_t cell) {
@@ -129,21 +150,26 @@ std::vector<std::string> CachedState::MapKeys(size_t cell) {
     const ValueLayout layout = ValueOrThrow(ValueLayout::For(cells_[cell].key));
     const std::string stored = ReadAll(RequestFor(address_, cell, std::nullopt));
     map.stored_keys.emplace();
-    for (ByteReader in(stored); !in.done();) map.stored_keys->emplace_back(layout.Read(in));
+    for (ByteReader in(stored); !in.done();) map.stored_keys->emplace(layout.Read(in));
+    cached_bytes_ += stored.size() + map.stored_keys->size() * sizeof(std::string);
   }
-  std::set<std::string> keys(map.stored_keys->begin(), map.stored_keys->end());
-  for (const auto& [key, values] : map.entries) {
+  std::set<std::string> keys = *map.stored_keys;
+  map.ApplyWritesTo(keys);
+  return {keys.begin(), keys.end()};
+}
+
+void CachedState::Cell::ApplyWritesTo(std::set<std::string>& keys) const {
+  for (const auto& [key, values] : entries) {
     if (!values.appended.empty()) {
       keys.insert(key);
     } else if (values.is_cleared) {
       keys.erase(key);
     }
   }
-  return {keys.begin(), keys.end()};
 }
 
 void CachedState::ClearMap(size_t cell) {
-  CellAt(cell) = {.own = {.is_cleared = true}, .stored_keys = std::vector<std::string>()};
+  CellAt(cell) = {.own = {.is_cleared = true}, .stored_keys = std::set<std::string>()};
 }
 
 // The runner keeps an ordered list sorted, so it hears of appends before each read or clear.
@@ -174,26 +200,27 @@ void CachedState::TakeWrites(StateRequest request, Values& values) {
   if (!values.appended.empty()) {
     request.operation = Operation::kAppend;
     request.data = std::exchange(values.appended, {});
+    cached_bytes_ -= request.data.size();
     unsent_.push_back(std::move(request));
   }
   if (unsent_.size() >= kMaxUnsentWrites) step_.scope().WriteState(std::exchange(unsent_, {}));
 }
 
+void CachedState::WriteBack(const Address& address, size_t index, Cell& cell) {
+  if (cell.own.has_writes()) TakeWrites(RequestFor(address, index, std::nullopt), cell.own);
+  if (cell.stored_keys) cell.ApplyWritesTo(*cell.stored_keys);
+  for (auto& [map_key, values] : cell.entries) {
+    if (values.has_writes()) TakeWrites(RequestFor(address, index, map_key), values);
+  }
+}
+
 void CachedState::WriteBack() {
-  for (auto& [address, cells] : cache_) {
-    for (size_t i = 0; i < cells.size(); ++i) {
-      Values& own = cells[i].own;
-      if (own.is_cleared || !own.appended.empty()) {
-        TakeWrites(RequestFor(address, i, std::nullopt), own);
-      }
-      for (auto& [map_key, values] : cells[i].entries) {
-        TakeWrites(RequestFor(address, i, map_key), values);
-      }
-    }
+  for (auto* const entry : std::exchange(entered_, {})) {
+    auto& [address, scope] = *entry;
+    scope.is_entered = false;
+    for (size_t i = 0; i < scope.cells.size(); ++i) WriteBack(address, i, scope.cells[i]);
   }
   step_.scope().WriteState(std::exchange(unsent_, {}));
-  cache_.clear();
-  cached_bytes_ = 0;
   current_ = nullptr;
 }
 
@@ -248,6 +275,7 @@ void CachedState::SendTimers() {
 
 void CachedState::FinishBundle() {
   WriteBack();
+  if (cache_token_.empty() || cached_bytes_ > kMaxKeptBytes) Forget();
   SendTimers();
 }
 

@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include <absl/container/node_hash_map.h>
@@ -18,16 +20,22 @@ namespace joist::internal {
 
 class Step;
 
-// A step's state and timers, over the runner's State and Data streams. The cache lasts one bundle.
+// A step's state and timers, over the runner's State and Data streams. The cache lasts for as long
+// as the runner gives each bundle the same token.
 class CachedState final : public KeyedState {
  public:
   CachedState(Step& step, const CoderSpec& native_key, std::vector<CellSpec> cells);
+
+  void StartBundle(std::string cache_token);
 
   // Fires the timers that the runner sent for one family.
   void Fire(const std::string& family, std::string_view timers);
 
   // Sends all that the bundle wrote and set.
   void FinishBundle();
+
+  // Empties the cache. Requires that all writes have been sent.
+  void Forget();
 
   void Enter(std::string_view key, const ElementInfo& info) override;
   void Leave() override { current_ = nullptr; }
@@ -46,6 +54,8 @@ class CachedState final : public KeyedState {
 
  private:
   struct Values {
+    bool has_writes() const { return is_cleared || !appended.empty(); }
+
     std::optional<std::string> all;  // As the DoFn sees them, once that is known.
     bool is_cleared = false;         // These two are what the runner has yet to hear.
     std::string appended;
@@ -53,9 +63,17 @@ class CachedState final : public KeyedState {
 
   // A bag or an ordered list uses `own`. For a multimap it says only whether all was cleared.
   struct Cell {
+    // Brings `keys` up to date with the writes to `entries`.
+    void ApplyWritesTo(std::set<std::string>& keys) const;
+
     Values own;
     std::map<std::string, Values, std::less<>> entries;
-    std::optional<std::vector<std::string>> stored_keys;
+    std::optional<std::set<std::string>> stored_keys;  // Before those writes.
+  };
+
+  struct Scope {
+    std::vector<Cell> cells;
+    bool is_entered = false;  // Whether it is in `entered_`.
   };
 
   struct Address {
@@ -83,6 +101,7 @@ class CachedState final : public KeyedState {
                           const std::optional<std::string_view>& map_key) const;
   std::string ReadAll(StateRequest request);
   void TakeWrites(StateRequest request, Values& values);
+  void WriteBack(const Address& address, size_t index, Cell& cell);
   void WriteBack();
   void SendTimers();
 
@@ -93,8 +112,10 @@ class CachedState final : public KeyedState {
   Transcoder key_from_wire_;
   TimerLayout timer_layout_;
 
-  absl::node_hash_map<Address, std::vector<Cell>> cache_;
-  size_t cached_bytes_ = 0;
+  std::string cache_token_;
+  absl::node_hash_map<Address, Scope> cache_;
+  std::vector<std::pair<const Address, Scope>*> entered_;  // Those that may have unsent writes.
+  size_t cached_bytes_ = 0;                                // An estimate that errs upward.
   std::vector<StateRequest> unsent_;
   std::map<TimerId, TimerChange> timers_;
 

@@ -1,6 +1,7 @@
 #include "bundle/processor_pool.h"
 
 #include <chrono>
+#include <utility>
 
 namespace joist::internal {
 
@@ -21,6 +22,11 @@ void ProcessorPool::ReturnIdle(const std::string& descriptor_id,
                                std::unique_ptr<BundleProcessor> processor) {
   const std::lock_guard lock(mutex_);
   idle_.emplace(descriptor_id, std::move(processor));
+}
+
+bool ProcessorPool::TakeTurn(const std::string& descriptor_id, const BundleProcessor& processor) {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(last_turns_[descriptor_id], &processor) == &processor;
 }
 
 void ProcessorPool::MarkRunning(const std::string& instruction_id, BundleProcessor& processor) {

@@ -23,6 +23,10 @@ class ProcessorPool {
   std::unique_ptr<BundleProcessor> TakeIdle(const std::string& descriptor_id);
   void ReturnIdle(const std::string& descriptor_id, std::unique_ptr<BundleProcessor> processor);
 
+  // Notes that `processor` starts a bundle. Returns whether it also ran the descriptor's last one,
+  // and so has seen every write that this worker made under a cache token.
+  bool TakeTurn(const std::string& descriptor_id, const BundleProcessor& processor);
+
   // Between these two calls, other threads can reach the processor.
   void MarkRunning(const std::string& instruction_id, BundleProcessor& processor);
   void MarkEnded(const std::string& instruction_id);
@@ -41,6 +45,7 @@ class ProcessorPool {
   std::condition_variable changed_;
   std::multimap<std::string, std::unique_ptr<BundleProcessor>> idle_;
   std::map<std::string, BundleProcessor*> running_;
+  std::map<std::string, const BundleProcessor*> last_turns_;  // Only compared: some are gone.
   bool is_cancelled_ = false;
   std::thread sampler_;
 };

@@ -59,10 +59,10 @@ void AddResiduals(const BundleProcessor& processor, const std::vector<Residual>&
   }
 }
 
-std::vector<CacheToken> SideInputTokens(const fn_pb::ProcessBundleRequest& request) {
+std::vector<CacheToken> CacheTokensOf(const fn_pb::ProcessBundleRequest& request) {
   std::vector<CacheToken> tokens;
   for (const auto& token : request.cache_tokens()) {
-    if (!token.has_side_input()) continue;
+    if (!token.has_side_input() && !token.has_user_state()) continue;
     tokens.push_back(
         {token.side_input().transform_id(), token.side_input().side_input_id(), token.token()});
   }
@@ -167,9 +167,10 @@ class GrpcControlClient final : public ControlClient {
                      fn_pb::ProcessBundleResponse& response) {
     const std::string& descriptor_id = request.process_bundle_descriptor_id();
     const std::shared_ptr<const BundleSpec> spec = GetSpec(descriptor_id);
-    const auto channel = connection_.OpenBundle(id, *spec, SideInputTokens(request));
+    const auto channel = connection_.OpenBundle(id, *spec, CacheTokensOf(request));
     std::unique_ptr<BundleProcessor> processor = processors_.TakeIdle(descriptor_id);
     if (processor == nullptr) processor = std::make_unique<BundleProcessor>(spec, checks_coders_);
+    if (!processors_.TakeTurn(descriptor_id, *processor)) processor->ForgetState();
 
     BundleOutcome outcome;
     {

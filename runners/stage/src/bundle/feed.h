@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -30,6 +31,9 @@ class Feed {
 
   // Every request but those for side inputs.
   virtual absl::StatusOr<StatePage> OnState(const StateRequest& request) = 0;
+
+  // The key groups whose user state the attempt may read and write.
+  virtual std::vector<int> StateKeyGroups() const { return {}; }
 
   virtual std::optional<int64_t> SplittableCount() const { return std::nullopt; }
 

@@ -52,6 +52,10 @@ class KeyedFeed final : public Feed {
     return step_->OnState(request);
   }
 
+  std::vector<int> StateKeyGroups() const override {
+    return stage_.kind == Stage::Kind::kStateful ? work_->key_groups : std::vector<int>();
+  }
+
   absl::StatusOr<CommitRecord> Finish(BundleResult result) override {
     if (!result.residuals.empty()) {
       return absl::InvalidArgumentError(
@@ -86,7 +90,8 @@ absl::StatusOr<std::unique_ptr<Feed>> MakeKeyedFeed(const StageContext& context,
                      .read_input = [work](int key_group) { return ReadInput(*work, key_group); },
                      .input_watermark = work->input_watermark,
                      .output_watermark = work->output_watermark,
-                     .now = work->now};
+                     .now = work->now,
+                     .multimap_values = context.stage.multimap_values};
   JOIST_ASSIGN_OR_RETURN(std::unique_ptr<KeyedStep> step, MakeStep(std::move(keyed)));
   if (context.sdk_clock && !context.stage.timer_families.empty()) {
     JOIST_ASSIGN_OR_RETURN(step, OnTestClock(context, work->now, std::move(step)));
