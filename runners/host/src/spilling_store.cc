@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include <absl/container/flat_hash_set.h>
-
 #include "block_file.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
@@ -57,6 +55,8 @@ class SpillingStore::Parts final : public StoredParts, public std::enable_shared
 
   BlockFile& NewFile() const { return file_.emplace(store_.disk_, store_.PathOf(id_)); }
 
+  bool has_file() const { return file_.has_value(); }
+
   uint64_t id() const override { return id_; }
   size_t part_count() const override {
     return Spilled() ? Spilled()->part_count() : resident_.size();
@@ -74,17 +74,16 @@ class SpillingStore::Parts final : public StoredParts, public std::enable_shared
     return PinnedBytes{*owner, owner};
   }
 
-  // Returns whether it took a file.
-  absl::StatusOr<bool> Preserve(ByteWriter& out) const {
+  absl::Status Preserve(ByteWriter& out) const {
     if (!file_ && reserved_bytes_ <= kMostInlineBytes) {
       out.PutByte(static_cast<uint8_t>(Preserved::kInline));
       for (const std::string& part : resident_) out.PutBytes(part);
-      return false;
+      return absl::OkStatus();
     }
     if (!file_) JOIST_RETURN_IF_ERROR(NewFile().Write(resident_));
     out.PutByte(static_cast<uint8_t>(Preserved::kInFile));
     if (file_) file_->PutIndex(out);
-    return true;
+    return absl::OkStatus();
   }
 
   absl::Status Sync() const { return file_ ? file_->Sync() : absl::OkStatus(); }
@@ -115,8 +114,8 @@ absl::StatusOr<std::vector<std::string>> SpillingStore::Preserve(
   for (const auto& block : blocks) {
     const auto& parts = dynamic_cast<const Parts&>(*block);
     ByteWriter record;
-    JOIST_ASSIGN_OR_RETURN(const bool is_in_file, parts.Preserve(record));
-    if (is_in_file) in_files.push_back(&parts);
+    JOIST_RETURN_IF_ERROR(parts.Preserve(record));
+    if (parts.has_file()) in_files.push_back(&parts);
     records.push_back(record.Release());
   }
   if (in_files.empty()) return records;
@@ -145,12 +144,12 @@ absl::StatusOr<std::shared_ptr<const StoredParts>> SpillingStore::Recover(uint64
     in.Fail();
   }
   if (!in.ok()) return absl::DataLossError(Format("the record of block {} is damaged", id));
+  if (stored->has_file()) recovered_files_.insert(PathOf(id).filename());
   return stored;
 }
 
-absl::Status SpillingStore::RemoveFilesExcept(std::span<const uint64_t> ids) {
-  absl::flat_hash_set<std::string> kept;
-  for (const uint64_t id : ids) kept.insert(PathOf(id).filename());
+absl::Status SpillingStore::RemoveStrayFiles() {
+  const std::set<std::string> kept = std::exchange(recovered_files_, {});
   const absl::StatusOr<std::vector<std::string>> names = disk_.List(directory_);
   if (!names.ok()) {
     return {names.status().code(),

@@ -4,6 +4,9 @@
 #include <chrono>
 #include <utility>
 
+#include "joist/model/format.h"
+#include "joist/model/status.h"
+
 namespace joist::internal {
 namespace {
 
@@ -12,6 +15,9 @@ int ParallelismOf(const JobOptions& options, int slots) {
   if (options.shuffle_seed) return 1;
   return std::min(options.parallelism.value_or(slots), slots);
 }
+
+// After any other end, the kernels may have stopped in the middle of an event.
+bool IsOrderly(const absl::Status& outcome) { return outcome.ok() || absl::IsCancelled(outcome); }
 
 }  // namespace
 
@@ -26,7 +32,8 @@ Job::Job(const JobContext& context, std::shared_ptr<const Plan> plan,
       ledger_(ledger),
       memory_(context.memory, options.memory_bytes, parallelism_),
       blocks_(memory_, context.disk, options.scratch_directory),
-      graph_(*plan_, mode, blocks_, context.loop.clock(), ledger),
+      store_(MakeStore(mode)),
+      graph_(*plan_, mode, blocks_, context.loop.clock(), *store_),
       picker_(*plan_),
       workers_(context.loop, std::move(workers), parallelism_),
       wake_(context.loop),
@@ -35,7 +42,27 @@ Job::Job(const JobContext& context, std::shared_ptr<const Plan> plan,
   if (options.shuffle_seed) random_.emplace(*options.shuffle_seed);
 }
 
+std::unique_ptr<JobStore> Job::MakeStore(Mode mode) {
+  if (!options_.durability) return MakeVolatileStore(*plan_, ledger_);
+  return MakeDurableStore(
+      *plan_, mode, *options_.durability,
+      {context_.loop, memory_, blocks_, ledger_, std::bind_front(&Job::OnStoreChange, this)});
+}
+
+void Job::OnStoreChange(const absl::Status& status) {
+  if (!status.ok()) {
+    const absl::Status failure(status.code(),
+                               Format("The job's progress cannot be stored: {}", status.message()));
+    End(failure);
+    if (ending_ && IsOrderly(*ending_)) ending_ = failure;
+  } else if (!ending_) {
+    if (const absl::Status delivered = graph_.DeliverReleased(); !delivered.ok()) End(delivered);
+  }
+  context_.on_change();
+}
+
 absl::Status Job::Prepare() {
+  JOIST_RETURN_IF_ERROR(store_->Load());
   KernelOptions options{.parallelism = parallelism_};
   if (random_) options.shuffle_seed = (*random_)();
   return graph_.Start(options);
@@ -47,7 +74,7 @@ int Job::pending_splits() const {
 }
 
 bool Job::wants_slot() const {
-  return !ending_ && running_bundles() < parallelism_ &&
+  return !ending_ && running_bundles() < parallelism_ && !store_->is_behind() &&
          !StartableStages(context_.loop.clock().Now()).empty();
 }
 
@@ -83,10 +110,12 @@ BundleListener Job::ListenTo(StageId stage, RunId run) {
     return Commit(stage, std::move(record));
   };
   listener.commit = [this, stage](CommitRecord record) {
-    ledger_.RecordCommit(stage, record.metrics);
+    if (!ending_) store_->RecordCommit(stage, record.metrics);
     return Commit(stage, std::move(record));
   };
-  listener.await_durable = [](const std::function<void(bool)>& then) { then(true); };
+  listener.await_durable = [this](std::function<void(bool)> then) {
+    store_->AwaitDurable(std::move(then));
+  };
   listener.should_repeat = [this, has_repeated = false]() mutable {
     return random_ && !std::exchange(has_repeated, true) && (*random_)() % kRepeatOneIn == 0;
   };
@@ -137,10 +166,12 @@ bool Job::Split(double fraction) {
 
 void Job::Review() {
   ledger_.RecordSpilledBytes(blocks_.spilled_bytes());
-  if (ending_) return;
-  ScheduleWake();
-  if (!idleness_check_.is_set()) WatchForIdleness();
-  if (runs_.empty() && graph_.ReadyStages().empty()) OnQuiescent();
+  if (!ending_) {
+    ScheduleWake();
+    if (!idleness_check_.is_set()) WatchForIdleness();
+    if (runs_.empty() && !store_->is_holding_back() && graph_.ReadyStages().empty()) OnQuiescent();
+  }
+  store_->Review();
 }
 
 void Job::ScheduleWake() {
@@ -190,6 +221,7 @@ void Job::End(const absl::Status& outcome) {
   wake_.Stop();
   idleness_check_.Stop();
   blocks_.Cancel();
+  store_->Close(/*saves_rest=*/IsOrderly(outcome));
   for (const auto& [id, run] : runs_) run->Cancel();
   workers_.Close([this] {
     workers_stopped_ = true;
@@ -198,7 +230,7 @@ void Job::End(const absl::Status& outcome) {
 }
 
 std::optional<absl::Status> Job::outcome() const {
-  return runs_.empty() && workers_stopped_ ? ending_ : std::nullopt;
+  return runs_.empty() && workers_stopped_ && store_->is_idle() ? ending_ : std::nullopt;
 }
 
 }  // namespace joist::internal

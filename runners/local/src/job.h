@@ -11,6 +11,7 @@
 #include <absl/status/status.h>
 
 #include "job_ledger.h"
+#include "job_store.h"
 #include "joist/host/bundle_run.h"
 #include "joist/host/disk.h"
 #include "joist/host/event_loop.h"
@@ -43,7 +44,8 @@ class Job {
       std::unique_ptr<WorkerFactory> workers, const JobOptions& options, Mode mode,
       std::function<void(const std::string&)> on_warning, JobLedger& ledger);
 
-  // Makes the kernels. If that fails, the job may be destroyed at once.
+  // Loads any stored progress and makes the kernels. If that fails, the job may be destroyed at
+  // once.
   absl::Status Prepare();
 
   int running_bundles() const { return static_cast<int>(runs_.size()); }
@@ -63,10 +65,13 @@ class Job {
 
   void Cancel();
 
-  // Set once no bundle runs and every worker has stopped. The job may be destroyed then.
+  // Set once nothing runs or is being written, and every worker has stopped. The job may be
+  // destroyed then.
   std::optional<absl::Status> outcome() const;
 
  private:
+  std::unique_ptr<JobStore> MakeStore(Mode mode);
+  void OnStoreChange(const absl::Status& status);
   std::vector<StageId> StartableStages(Timestamp now) const;
   BundleListener ListenTo(StageId stage, RunId run);
   absl::Status Commit(StageId stage, CommitRecord record);
@@ -86,6 +91,7 @@ class Job {
 
   MemoryAccount memory_;
   SpillingStore blocks_;
+  const std::unique_ptr<JobStore> store_;
   StageGraph graph_;
   StagePicker picker_;
   std::optional<Rounds> rounds_;  // Set in micro-batch mode.

@@ -9,7 +9,15 @@ JobLedger::JobLedger(const Plan& plan) {
   for (const Stage& stage : plan.stages) statistics_.stages.push_back({.name = stage.name});
 }
 
-void JobLedger::RecordBlock(StageId from, const Destination& to, const Block& block) {
+void JobLedger::Restore(StageId stage, StageStatistics counts, const MetricSet& committed) {
+  const std::lock_guard lock(mutex_);
+  counts.name = statistics_.stages[stage].name;
+  statistics_.stages[stage] = std::move(counts);
+  statistics_.attempted.Add(committed);
+  statistics_.committed.Add(committed);
+}
+
+uint64_t JobLedger::RecordBlock(StageId from, const Destination& to, const Block& block) {
   uint64_t bytes = 0;
   for (size_t part = 0; part < block.data->part_count(); ++part) {
     bytes += block.data->part_size(part);
@@ -20,6 +28,7 @@ void JobLedger::RecordBlock(StageId from, const Destination& to, const Block& bl
   statistics_.stages[from].output_bytes += bytes;
   statistics_.stages[to.stage].input_bytes += bytes;
   if (!to.side_input) statistics_.stages[to.stage].input_elements += elements;
+  return bytes;
 }
 
 void JobLedger::RecordProgress(RunId run, MetricSet totals) {
@@ -34,10 +43,14 @@ void JobLedger::RecordAttempt(StageId stage, RunId run, const MetricSet& totals,
   if (failed) ++statistics_.stages[stage].failed_attempts;
 }
 
-void JobLedger::RecordCommit(StageId stage, const MetricSet& metrics) {
+void JobLedger::RecordCommit(StageId stage) {
+  const std::lock_guard lock(mutex_);
+  ++statistics_.stages[stage].bundles;
+}
+
+void JobLedger::RecordCommittedMetrics(const MetricSet& metrics) {
   const std::lock_guard lock(mutex_);
   statistics_.committed.Add(metrics);
-  ++statistics_.stages[stage].bundles;
 }
 
 void JobLedger::RecordSplit(StageId stage) {
@@ -60,6 +73,11 @@ JobStatistics JobLedger::Statistics() const {
   JobStatistics statistics = statistics_;
   for (const auto& [run, totals] : progress_) statistics.attempted.Add(totals);
   return statistics;
+}
+
+StageStatistics JobLedger::StatisticsOf(StageId stage) const {
+  const std::lock_guard lock(mutex_);
+  return statistics_.stages[stage];
 }
 
 }  // namespace joist::internal

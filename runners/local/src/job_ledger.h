@@ -19,16 +19,22 @@ class JobLedger {
  public:
   explicit JobLedger(const Plan& plan);
 
-  void RecordBlock(StageId from, const Destination& to, const Block& block);
+  // Starts a stage from what an earlier run had committed.
+  void Restore(StageId stage, StageStatistics counts, const MetricSet& committed);
+
+  // Returns the block's size.
+  uint64_t RecordBlock(StageId from, const Destination& to, const Block& block);
   void RecordProgress(RunId run, MetricSet totals);
   void RecordAttempt(StageId stage, RunId run, const MetricSet& totals, bool failed);
-  void RecordCommit(StageId stage, const MetricSet& metrics);
+  void RecordCommit(StageId stage);
+  void RecordCommittedMetrics(const MetricSet& metrics);
   void RecordSplit(StageId stage);
   void RecordWatermark(StageId stage, Timestamp watermark);
   void RecordSpilledBytes(uint64_t total);
   void RecordEnd() { ended_.Notify(); }
 
   JobStatistics Statistics() const;
+  StageStatistics StatisticsOf(StageId stage) const;
   void AwaitEnd() const { ended_.WaitForNotification(); }
 
  private:

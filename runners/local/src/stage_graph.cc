@@ -7,35 +7,41 @@
 #include "joist/model/check.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
-#include "joist/stage/memory_store.h"
 
 namespace joist::internal {
 
 StageGraph::StageGraph(const Plan& plan, Mode mode, BlockStore& blocks, const Clock& clock,
-                       JobLedger& ledger)
+                       JobStore& store)
     : plan_(plan),
       mode_(mode),
       blocks_(blocks),
       clock_(clock),
-      ledger_(ledger),
+      store_(store),
       watermarks_(plan),
       nodes_(plan.stages.size()) {
   for (const Stage& stage : plan.stages) {
     if (stage.kind == Stage::Kind::kTestStream) test_streams_.push_back(stage.id);
   }
-  // SDKs set processing-time timers from their real clocks, so the test clock starts there.
-  if (!test_streams_.empty()) test_time_ = clock.Now();
 }
 
 absl::Status StageGraph::Start(const KernelOptions& options) {
+  // SDKs set processing-time timers from their real clocks, so the test clock starts there.
+  if (!test_streams_.empty()) SetTestClock(store_.test_clock().value_or(clock_.Now()));
+
   std::mt19937_64 seeds(options.shuffle_seed.value_or(0));
   for (StageId id = 0; id < nodes_.size(); ++id) {
     KernelOptions own = options;
     if (own.shuffle_seed) own.shuffle_seed = seeds();
     if (follows_test_clock(id)) own.sdk_clock = [&clock = clock_] { return clock.Now(); };
+    own.books = store_.BooksOf(id);
     Node& node = nodes_[id];
-    node.state = MakeMemoryStore(plan_.key_groups);
+    node.state = store_.OpenState(id);
     JOIST_ASSIGN_OR_RETURN(node.kernel, MakeKernel(plan_, id, *node.state, blocks_, own));
+  }
+  // Stored blocks come before any watermark, and each kernel needs an event to announce its own.
+  for (AddressedEvent& event : store_.TakeReleased()) undelivered_.push_back(std::move(event));
+  for (StageId id = 0; id < nodes_.size(); ++id) {
+    undelivered_.emplace_back(id, event::ClockAdvanced{NowFor(id)});
   }
   for (const Destination& input : watermarks_.UnfedInputs()) {
     undelivered_.emplace_back(input.stage,
@@ -93,6 +99,11 @@ void StageGraph::OnBundleGone(StageId id) {
   FreeIfDone(id);
 }
 
+absl::Status StageGraph::DeliverReleased() {
+  for (AddressedEvent& event : store_.TakeReleased()) undelivered_.push_back(std::move(event));
+  return DeliverAll();
+}
+
 Timestamp StageGraph::next_wake() const { return EarliestWake(/*on_test_clock=*/false); }
 
 absl::Status StageGraph::Wake() {
@@ -109,7 +120,7 @@ absl::StatusOr<bool> StageGraph::AdvanceTest() {
     undelivered_.emplace_back(test_streams_.front(), event::JobQuiescent{});
     std::rotate(test_streams_.begin(), test_streams_.begin() + 1, test_streams_.end());
   } else if (next_timer != Timestamp::Max()) {
-    test_time_ = next_timer;
+    SetTestClock(next_timer);
     QueueDueWakes();
   } else {
     return false;
@@ -216,16 +227,29 @@ void StageGraph::CarryOut(StageId id, Action action) {
   } else if (auto* emit = std::get_if<action::Emit>(&action)) {
     const Destination& to = emit->destination;
     nodes_[id].has_progressed = true;
-    ledger_.RecordBlock(id, to, emit->block);
-    undelivered_.emplace_back(to.stage, event::BlockArrived{to.side_input, std::move(emit->block)});
+    store_.RecordBlock(id, to, emit->block);
+    Forward(to.stage, event::BlockArrived{to.side_input, std::move(emit->block)});
   } else if (const auto* advance = std::get_if<action::AdvanceWatermark>(&action)) {
     AdvanceOutput(id, *advance);
   } else if (const auto* wake = std::get_if<action::WakeAt>(&action)) {
     nodes_[id].wake_at = wake->time;
   } else {
-    test_time_ = NowFor(id) + std::get<action::AdvanceTestClock>(action).by;
+    SetTestClock(NowFor(id) + std::get<action::AdvanceTestClock>(action).by);
     QueueDueWakes();
   }
+}
+
+void StageGraph::Forward(StageId to, Event event) {
+  if (store_.HoldsBackInputOf(to)) {
+    store_.HoldBack(to, std::move(event));
+  } else {
+    undelivered_.emplace_back(to, std::move(event));
+  }
+}
+
+void StageGraph::SetTestClock(Timestamp now) {
+  test_time_ = now;
+  store_.RecordTestClock(now);
 }
 
 void StageGraph::AdvanceOutput(StageId id, const action::AdvanceWatermark& advance) {
@@ -233,9 +257,9 @@ void StageGraph::AdvanceOutput(StageId id, const action::AdvanceWatermark& advan
   if (mode_ == Mode::kBatch && advance.watermark < Timestamp::Max()) return;
   for (const auto& [to, watermark] :
        watermarks_.AdvanceOutput(id, advance.output, advance.watermark)) {
-    undelivered_.emplace_back(to.stage, event::WatermarkAdvanced{to.side_input, watermark});
+    Forward(to.stage, event::WatermarkAdvanced{to.side_input, watermark});
   }
-  ledger_.RecordWatermark(id, watermarks_.OutputWatermark(id));
+  store_.RecordWatermark(id, watermarks_.OutputWatermark(id));
 }
 
 void StageGraph::QueueDueWakes() {

@@ -12,7 +12,7 @@
 #include <absl/status/statusor.h>
 
 #include "back_pressure.h"
-#include "job_ledger.h"
+#include "job_store.h"
 #include "joist/host/clock.h"
 #include "joist/local/mode.h"
 #include "joist/stage/kernel.h"
@@ -24,10 +24,10 @@ namespace joist::internal {
 // no further use. Not thread-safe.
 class StageGraph {
  public:
-  StageGraph(const Plan& plan, Mode mode, BlockStore& blocks, const Clock& clock,
-             JobLedger& ledger);
+  StageGraph(const Plan& plan, Mode mode, BlockStore& blocks, const Clock& clock, JobStore& store);
 
-  // Makes the kernels. Each gets a seed of its own, drawn from the one in `options`.
+  // Makes the kernels, from what the store has loaded. Each gets a seed of its own, drawn from the
+  // one in `options`.
   absl::Status Start(const KernelOptions& options);
 
   // The stages that can start a bundle and are not held back, upstream first.
@@ -40,6 +40,9 @@ class StageGraph {
   absl::StatusOr<std::shared_ptr<Bundle>> TakeBundle(StageId id);
   absl::Status Commit(StageId id, CommitRecord record);
   void OnBundleGone(StageId id);
+
+  // Delivers what the store no longer holds back.
+  absl::Status DeliverReleased();
 
   // When Wake() is next needed, by the real clock. Max() means never.
   Timestamp next_wake() const;
@@ -79,6 +82,8 @@ class StageGraph {
   absl::Status DeliverAll();
   absl::Status Deliver(StageId id, Event event);
   void CarryOut(StageId id, Action action);
+  void Forward(StageId to, Event event);
+  void SetTestClock(Timestamp now);
   void AdvanceOutput(StageId id, const action::AdvanceWatermark& advance);
   void QueueDueWakes();
   void FreeIfDone(StageId id);
@@ -87,10 +92,10 @@ class StageGraph {
   const Mode mode_;
   BlockStore& blocks_;
   const Clock& clock_;
-  JobLedger& ledger_;
+  JobStore& store_;
   WatermarkRouter watermarks_;
   std::vector<Node> nodes_;
-  std::deque<std::pair<StageId, Event>> undelivered_;
+  std::deque<AddressedEvent> undelivered_;
   std::shared_ptr<Bundle> taken_;       // Set only within TakeBundle().
   std::deque<StageId> test_streams_;    // In the order of their turns.
   std::optional<Timestamp> test_time_;  // Set if the plan has a TestStream.

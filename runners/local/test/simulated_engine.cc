@@ -13,11 +13,13 @@ SimulatedEngine::SimulatedEngine(uint64_t seed, const EngineOptions& options)
     : simulation_(seed), engine_(MakeEngine(options, simulation_, disk_, simulation_)) {}
 
 SimulatedEngine::~SimulatedEngine() {
-  for (SimulatedJob& job : jobs_) {
-    if (job.handle == nullptr) continue;
-    job.handle->Cancel();
-    simulation_.RunUntil([&] { return job.outcome.has_value(); });
-  }
+  for (SimulatedJob& job : jobs_) Stop(job);
+}
+
+void SimulatedEngine::Stop(SimulatedJob& job) {
+  if (job.handle == nullptr) return;
+  job.handle->Cancel();
+  simulation_.RunUntil([&] { return job.outcome.has_value(); });
 }
 
 SimulatedJob& SimulatedEngine::NewJob(Plan plan, Words input) {

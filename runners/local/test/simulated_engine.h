@@ -41,6 +41,9 @@ class SimulatedEngine {
   SimulatedJob& NewJob(Plan plan, Words input);
   void Start(SimulatedJob& job);
 
+  // Cancels the job if it still runs, and waits for its end.
+  void Stop(SimulatedJob& job);
+
   // Starts the job if need be. Fails the test if it does not end, or does not clean up.
   absl::Status RunToEnd(SimulatedJob& job);
 

@@ -25,7 +25,7 @@ void ApplyTo(SimulatedDisk::Rows& rows, const DatabaseBatch& batch) {
 
 absl::Status SimulatedDisk::Write(const std::filesystem::path& file,
                                   std::span<const std::string> pieces) {
-  on_step();
+  on_step(/*may_wait=*/false);
   files.erase(file.string());
   unsynced_removals.erase(file.string());
   unsynced_contents.insert(file.string());
@@ -35,7 +35,7 @@ absl::Status SimulatedDisk::Write(const std::filesystem::path& file,
   for (const std::string& piece : pieces) contents += piece;
   const bool fits = contents.size() <= room;
   if (!fits) contents.resize(room);
-  on_step();
+  on_step(/*may_wait=*/false);
   return fits ? absl::OkStatus() : NoSpace();
 }
 
@@ -54,7 +54,7 @@ absl::Status SimulatedDisk::Remove(const std::filesystem::path& file) {
 }
 
 absl::Status SimulatedDisk::Sync(const std::filesystem::path& path) {
-  on_step();
+  on_step(/*may_wait=*/true);
   if (files.contains(path.string())) {
     if (!skips_file_syncs) unsynced_contents.erase(path.string());
   } else if (!skips_directory_syncs) {
@@ -62,7 +62,7 @@ absl::Status SimulatedDisk::Sync(const std::filesystem::path& path) {
     std::erase_if(unsynced_names, is_inside);
     std::erase_if(unsynced_removals, [&](const auto& file) { return is_inside(file.first); });
   }
-  on_step();
+  on_step(/*may_wait=*/true);
   return absl::OkStatus();
 }
 
@@ -93,16 +93,16 @@ absl::Status SimulatedDisk::Scan(std::string_view begin, std::string_view end,
 }
 
 absl::Status SimulatedDisk::Write(const DatabaseBatch& batch) {
-  on_step();
+  on_step(/*may_wait=*/true);
   if (used_bytes() >= capacity) return NoSpace();
   unsynced_batches.push_back(batch);
-  on_step();
+  on_step(/*may_wait=*/true);
   if (!skips_log_syncs) {
     for (const DatabaseBatch& written : unsynced_batches) ApplyTo(synced_rows, written);
     unsynced_batches.clear();
   }
   ApplyTo(rows, batch);
-  on_step();
+  on_step(/*may_wait=*/true);
   return absl::OkStatus();
 }
 

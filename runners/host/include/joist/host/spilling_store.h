@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,9 +34,10 @@ class SpillingStore final : public BlockStore {
   absl::StatusOr<std::vector<std::string>> Preserve(
       std::span<const std::shared_ptr<const StoredParts>> blocks);
 
-  // These two are for a store that takes the place of an earlier one, before any Put().
+  // These two are for a store that takes the place of an earlier one, before any Put(). A file is
+  // stray if its block has not been recovered.
   absl::StatusOr<std::shared_ptr<const StoredParts>> Recover(uint64_t id, std::string_view record);
-  absl::Status RemoveFilesExcept(std::span<const uint64_t> ids);
+  absl::Status RemoveStrayFiles();
 
   // Whether a file stays when its block is destroyed. At first it does not.
   void set_keeps_files(bool keeps) { keeps_files_ = keeps; }
@@ -59,6 +61,7 @@ class SpillingStore final : public BlockStore {
   std::atomic<uint64_t> spilled_bytes_ = 0;
   std::atomic<bool> is_cancelled_ = false;
   std::atomic<bool> keeps_files_ = false;
+  std::set<std::string> recovered_files_;
 };
 
 }  // namespace joist::internal

@@ -42,8 +42,8 @@ struct SimulatedDisk final : Disk, Database {
   Rows rows;                                 // As readers see them.
   uint64_t capacity = std::numeric_limits<uint64_t>::max();
 
-  // Called before and after each write and sync. It may let simulated time pass.
-  std::function<void()> on_step = [] {};
+  // Called before and after each write and sync. A file may be written under a lock.
+  std::function<void(bool may_wait)> on_step = [](bool) {};
 
   // Each makes that kind of sync do nothing, as if the code had left it out.
   bool skips_file_syncs = false;
