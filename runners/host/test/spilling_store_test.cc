@@ -48,6 +48,32 @@ struct SmallStore {
   SpillingStore store{account, disk, "/scratch"};
 };
 
+TEST_CASE("a preserved block is recovered after a loss of power, wherever it was held") {
+  const uint64_t memory = GENERATE(kKiB, 64 * kMiB);
+  const size_t size = GENERATE(100, 300 * kKiB);
+  const std::vector<std::string> parts = {Noise(size), "", std::string(size, 'x')};
+  Simulation simulation(memory + size);
+  MemoryBudget budget(memory, 1);
+  MemoryAccount account(budget, std::nullopt, 1);
+  SimulatedDisk disk;
+  SpillingStore before(account, disk, "/scratch");
+  const std::vector blocks = {*before.Put(parts)};
+  const auto never_preserved = before.Put({Noise(size + kKiB)});
+  const absl::StatusOr<std::vector<std::string>> records = before.Preserve(blocks);
+  REQUIRE(records.status() == absl::OkStatus());
+
+  SimulatedDisk left = disk.AfterPowerLoss(simulation);
+  SpillingStore after(account, left, "/scratch");
+  auto recovered = after.Recover(blocks[0]->id(), records->at(0));
+  REQUIRE(recovered.status() == absl::OkStatus());
+  REQUIRE(after.RemoveStrayFiles() == absl::OkStatus());
+
+  CHECK(ReadAll(**recovered) == parts);
+  CHECK((*after.Put({"new"}))->id() != blocks[0]->id());
+  recovered->reset();
+  CHECK(left.files.empty());
+}
+
 TEST_CASE("two bundles under a 256 MiB budget may each work in 32 MiB") {
   MemoryBudget budget(256 * kMiB, 2);
 
