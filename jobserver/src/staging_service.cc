@@ -137,6 +137,8 @@ class StagingService final : public job_pb::ArtifactStagingService::Service {
 
  private:
   absl::Status Serve(StagingStream& stream) {
+    // TypeScript waits for the headers even of a call that has ended without them.
+    stream.SendInitialMetadata();
     job_pb::ArtifactResponseWrapper first;
     if (!stream.Read(&first)) return absl::InvalidArgumentError("The client sent no token.");
     JOIST_ASSIGN_OR_RETURN(Submission submission, jobs_.TakePrepared(first.staging_token()));
