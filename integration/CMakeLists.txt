@@ -1,3 +1,5 @@
+add_subdirectory(conformance)
+
 if(NOT JOIST_BUILD_TESTS)
   return()
 endif()
