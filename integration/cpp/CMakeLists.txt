@@ -1,1 +1,2 @@
 joist_add_tests(pipelines_test joist::joist)
+add_subdirectory(cross_language)

@@ -1,12 +1,15 @@
 """The workloads in Beam Python.
 
 Usage: beam_peer.py WORKLOAD --input FILE --output PREFIX [pipeline options]
+
+With `--in_cpp split` or `--in_cpp count`, the word count leaves that much to the text_service
+example, at --expansion_service.
 """
 
 import argparse
 import re
 import statistics
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -39,13 +42,19 @@ def millis(time: Timestamp) -> int:
     return int(time.micros // 1000)
 
 
-def wordcount(lines: beam.PCollection) -> beam.PCollection:
-    return (
-        lines
-        | beam.FlatMap(lambda line: WORD.findall(line)).with_output_types(str)
-        | beam.combiners.Count.PerElement()
-        | beam.MapTuple(lambda word, count: f"{word}: {count}")
-    )
+def wordcount(lines: beam.PCollection, in_cpp: str = "", service: str = "") -> beam.PCollection:
+    def cpp(name: str) -> beam.PTransform:
+        return beam.SchemaAwareExternalTransform(f"joist:example:{name}:v1", service)
+
+    if in_cpp == "count":
+        counts = lines | beam.Select(text=str) | cpp("count_words")
+    elif in_cpp == "split":
+        words = lines | beam.Map(str).with_output_types(str) | cpp("split_words")
+        counts = words | beam.combiners.Count.PerElement()
+    else:
+        words = lines | beam.FlatMap(lambda line: WORD.findall(line)).with_output_types(str)
+        counts = words | beam.combiners.Count.PerElement()
+    return counts | beam.MapTuple(lambda word, count: f"{word}: {count}")
 
 
 def sessions(lines: beam.PCollection) -> beam.PCollection:
@@ -104,7 +113,9 @@ def medians(lines: beam.PCollection) -> beam.PCollection:
     )
 
 
-WORKLOADS = {f.__name__: f for f in (wordcount, sessions, hot_items, medians)}
+WORKLOADS: dict[str, Callable[..., beam.PCollection]] = {
+    f.__name__: f for f in (wordcount, sessions, hot_items, medians)
+}
 
 
 def main() -> None:
@@ -113,11 +124,16 @@ def main() -> None:
     parser.add_argument("--input", required=True)
     parser.add_argument("--output", required=True)
     parser.add_argument("--runner", default=IN_PROCESS_RUNNER)
+    parser.add_argument("--in_cpp", choices=["split", "count"])
+    parser.add_argument("--expansion_service", default="localhost:8097")
     args, rest = parser.parse_known_args()
+    if args.in_cpp and args.workload != "wordcount":
+        parser.error("--in_cpp is only for wordcount")
+    in_cpp = (args.in_cpp, args.expansion_service) if args.in_cpp else ()
     with beam.Pipeline(args.runner, PipelineOptions(rest, save_main_session=True)) as pipeline:
         lines = pipeline | beam.io.ReadFromText(args.input)
         _ = (
-            WORKLOADS[args.workload](lines)
+            WORKLOADS[args.workload](lines, *in_cpp)
             | "Unwindow" >> beam.WindowInto(window.GlobalWindows())
             | beam.io.WriteToText(args.output)
         )

@@ -4,7 +4,7 @@ import contextlib
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import grpc
@@ -16,14 +16,15 @@ STOP_TIMEOUT_S = 10
 
 def prism(directory: Path) -> contextlib.AbstractContextManager[str]:
     """Runs Prism, with its log in `directory`, and gives its endpoint."""
-    return _serve([str(PRISM), "--serve_http=false", "--log_kind=text"], directory / "prism.log")
+    command = [str(PRISM), "--serve_http=false", "--log_kind=text"]
+    return serve(lambda port: [*command, f"--job_port={port}"], directory / "prism.log")
 
 
 def python_job_server(directory: Path) -> contextlib.AbstractContextManager[str]:
     """Runs Beam's Python job server, with its files in `directory`, and gives its endpoint."""
     module = "apache_beam.runners.portability.local_job_service_main"
     command = [sys.executable, "-m", module, f"--staging_dir={directory / 'staging'}"]
-    return _serve(command, directory / "python_job_server.log")
+    return serve(lambda port: [*command, f"--job_port={port}"], directory / "python_job_server.log")
 
 
 def free_port() -> int:
@@ -32,12 +33,12 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def _serve(command: Sequence[str], log_path: Path) -> Iterator[str]:
+def serve(command_for: Callable[[int], Sequence[str]], log_path: Path) -> Iterator[str]:
+    """Runs one of Beam's gRPC servers, whose command has a free port, and gives its endpoint."""
     port = free_port()
+    command = command_for(port)
     with log_path.open("wb") as log:
-        process = subprocess.Popen(
-            [*command, f"--job_port={port}"], stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     try:
         endpoint = f"127.0.0.1:{port}"
         if not _answers(endpoint):

@@ -125,7 +125,8 @@ class Transcoder::Node {
     const std::optional<RowType> source = RowTypeOf(from);
     const std::optional<RowType> target = RowTypeOf(to);
     if (!source || !target) {
-      throw HarnessError("a row has a decimal field or a static encoding, which C++ cannot read");
+      throw HarnessError(
+          "a row has a field that C++ cannot read, such as a decimal or one with no type hint");
     }
     if (source == target) {
       action_ = Action::kCopyRow;

@@ -1,0 +1,1 @@
+"""Pipelines that join C++ to Beam's other SDKs and runners."""
