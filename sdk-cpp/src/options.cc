@@ -32,8 +32,10 @@ std::vector<Flag> FlagsOf(PipelineOptions& options) {
       MakeFlag("environment_type", options.environment_type,
                "Where functions run: LOOPBACK (the default), PROCESS (the default with "
                "--job_endpoint), EXTERNAL or DOCKER"),
-      MakeFlag("environment_config", options.environment_config,
-               "HOST:PORT of the worker pool for EXTERNAL, or the image for DOCKER"),
+      MakeFlag(
+          "environment_config", options.environment_config,
+          "HOST:PORT of the worker pool for EXTERNAL, the image for DOCKER, or for PROCESS a copy "
+          "of this program on the runner's machine"),
       MakeFlag("engine", options.engine, "local, or direct to test a pipeline"),
       MakeFlag("optimizer", options.optimizer, "off, fusion or full"),
       MakeFlag("mode", options.mode,
