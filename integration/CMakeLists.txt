@@ -6,3 +6,4 @@ endif()
 
 add_subdirectory(bench)
 add_subdirectory(cpp)
+add_subdirectory(cpp/durable_jobs)

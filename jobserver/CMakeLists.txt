@@ -1,7 +1,21 @@
 find_package(spdlog REQUIRED)
 
+# The messages that a state directory holds.
+set(stem ${CMAKE_CURRENT_BINARY_DIR}/stored_job.pb)
+add_custom_command(
+  OUTPUT ${stem}.cc ${stem}.h
+  COMMAND ${JOIST_PROTOC} -I${CMAKE_CURRENT_SOURCE_DIR}/proto -I${PROJECT_SOURCE_DIR}/model/proto
+          --cpp_out=${CMAKE_CURRENT_BINARY_DIR} stored_job.proto
+  DEPENDS proto/stored_job.proto
+  VERBATIM)
+add_library(joist_stored_proto STATIC ${stem}.cc ${stem}.h)
+target_compile_options(joist_stored_proto PRIVATE -O1 -w)
+target_include_directories(joist_stored_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(joist_stored_proto PUBLIC joist_model_proto)
+
 joist_add_library(joist_jobserver GRPC PUBLIC joist_model
-                  PRIVATE joist_fnapi joist_local joist_plan joist_model_grpc)
+                  PRIVATE joist_fnapi joist_host joist_local joist_plan joist_model_grpc
+                          joist_stored_proto)
 # Only its headers are used. Its CMake target would link the shared fmt.
 target_include_directories(joist_jobserver SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -20,4 +34,9 @@ set_source_files_properties(command/main.cc PROPERTIES
   COMPILE_OPTIONS -O0
   SKIP_PRECOMPILE_HEADERS ON)
 
-joist_add_tests(jobserver_test joist_jobserver joist_model_grpc)
+joist_add_tests(jobserver_test joist_jobserver joist_local joist_plan joist_model_grpc)
+if(TARGET jobserver_test)
+  # The pipelines of the update check are written as the planner's tests write theirs.
+  target_sources(jobserver_test PRIVATE ../runners/plan/test/pipeline_builder.cc)
+  target_include_directories(jobserver_test PRIVATE ../runners/plan/src ../runners/plan/test)
+endif()

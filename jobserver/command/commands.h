@@ -14,6 +14,7 @@ struct ServeFlags {
   std::optional<int> workers;
   std::string memory = "512MiB";
   std::string temp_directory;
+  std::string state_directory;
   std::map<std::string, std::string> default_options;
 };
 

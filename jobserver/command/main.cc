@@ -38,6 +38,8 @@ CLI::App* AddServe(CLI::App& app, ServeFlags& flags) {
       ->capture_default_str();
   serve->add_option("--temp-dir,--temp_dir", flags.temp_directory,
                     "For staged and spilled files; by default, $TMPDIR");
+  serve->add_option("--state-dir,--state_dir", flags.state_directory,
+                    "Keep jobs here, with all their files, so that they outlive the server");
 
   const auto add_default = [&](const char* spellings, const char* name, const char* help) {
     serve->add_option(spellings, flags.default_options[name], help)->group("Defaults for jobs");
@@ -45,6 +47,7 @@ CLI::App* AddServe(CLI::App& app, ServeFlags& flags) {
   add_default("--engine", "engine", "local or direct");
   add_default("--optimizer", "optimizer", "off, fusion or full");
   add_default("--mode", "mode", "batch, micro-batch or streaming");
+  add_default("--productions", "productions", "strong or weak");
   add_default("--parallelism", "parallelism", "The most bundles of one job that run at once");
   add_default("--rebalance", "rebalance", "true or false");
   add_default("--direct-seed,--direct_seed", "direct_seed", "The seed of the direct engine");

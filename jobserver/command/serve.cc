@@ -46,6 +46,7 @@ absl::Status RunServe(const ServeFlags& flags) {
                         .workers = flags.workers,
                         .temp_directory = flags.temp_directory,
                         .log_to_stderr = true,
+                        .state_directory = flags.state_directory,
                         .default_options = flags.default_options,
                         .health_and_reflection = true};
   JOIST_ASSIGN_OR_RETURN(options.memory_bytes, ParseMemory(flags.memory));

@@ -5,7 +5,9 @@
 #include <string>
 #include <system_error>
 
+#include "durable/synced_files.h"
 #include "joist/model/format.h"
+#include "joist/model/status.h"
 
 namespace joist::internal {
 namespace {
@@ -31,7 +33,19 @@ absl::StatusOr<std::unique_ptr<JobDirectory>> JobDirectory::Create(
   return directory;
 }
 
+absl::StatusOr<std::unique_ptr<JobDirectory>> JobDirectory::Reopen(
+    const std::filesystem::path& root) {
+  std::unique_ptr<JobDirectory> directory(new JobDirectory(root));
+  directory->Keep();
+  std::error_code ignored;  // No later worker uses the names of what remains.
+  std::filesystem::remove_all(directory->scratch(), ignored);
+  JOIST_RETURN_IF_ERROR(CreatePrivateDirectory(root));
+  JOIST_RETURN_IF_ERROR(CreatePrivateDirectory(directory->scratch()));
+  return directory;
+}
+
 JobDirectory::~JobDirectory() {
+  if (is_kept_) return;
   std::error_code ignored;  // There is nobody left to tell.
   std::filesystem::remove_all(root_, ignored);
 }

@@ -5,6 +5,7 @@
 
 #include "beam/job_api.grpc.pb.h"
 #include "joist/fnapi/random_id.h"
+#include "joist/model/durable_job.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 
@@ -57,8 +58,9 @@ class JobService final : public job_pb::JobService::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status Run(ServerContext* /*context*/, const job_pb::RunJobRequest* request,
+  grpc::Status Run(ServerContext* context, const job_pb::RunJobRequest* request,
                    job_pb::RunJobResponse* response) override {
+    if (config_.is_durable) context->AddInitialMetadata(kDurableJobKey, "true");
     const absl::StatusOr<std::string> id = jobs_.Run(request->preparation_id());
     if (id.ok()) response->set_job_id(*id);
     return ToGrpcStatus(id.status());

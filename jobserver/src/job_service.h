@@ -15,6 +15,7 @@ namespace joist::internal {
 struct JobServiceConfig {
   JobSettings defaults;
   std::filesystem::path temp_directory;
+  bool is_durable = false;
   int port = 0;  // gRPC fills this in when it binds, before it serves any call.
 
   std::string endpoint() const { return "127.0.0.1:" + std::to_string(port); }

@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -15,14 +16,21 @@
 
 namespace joist::internal {
 
-// Beyond its limits it forgets the oldest. A running job is never forgotten. Thread-safe.
+// Beyond its limits it forgets the oldest. A job that can go on is never forgotten.
+// Thread-safe.
 class JobTable {
  public:
   static constexpr size_t kMaxPrepared = 256;
   static constexpr size_t kMaxFinished = 100;
   static constexpr size_t kMaxFinishedPipelineBytes = size_t{32} << 20;
+  static constexpr size_t kMaxFailedWithProgress = 10;
 
   explicit JobTable(JobRuntime runtime) : runtime_(runtime) {}
+  ~JobTable() { Close(); }
+
+  // For durable jobs, once each and in this order. An embedded job waits for its program.
+  absl::Status LoadStoredJobs();
+  void ResumeStoredJobs();
 
   void PutPrepared(const std::string& preparation_id, Submission submission);
   absl::StatusOr<Submission> TakePrepared(const std::string& preparation_id);
@@ -33,7 +41,8 @@ class JobTable {
   absl::StatusOr<std::shared_ptr<ServedJob>> Find(const std::string& job_id) const;
   std::vector<std::shared_ptr<ServedJob>> List() const;  // In the order in which they started.
 
-  // Refuses new jobs, cancels the running ones and waits for them. Returns whether there were any.
+  // Refuses new jobs, suspends or cancels the running ones, and waits for them. Returns whether
+  // any was cancelled.
   bool Close();
 
  private:
@@ -43,9 +52,16 @@ class JobTable {
   };
 
   absl::StatusOr<std::list<Prepared>::iterator> FindPrepared(const std::string& id);
+  absl::StatusOr<Submission> TakeRunnable(const std::string& preparation_id);
+  absl::StatusOr<std::shared_ptr<ServedJob>> Admit(Submission submission);
   void ForgetOldJobs();
+  void KeepSaving();
 
   const JobRuntime runtime_;
+
+  // Held while a job is admitted, which waits for the disk and must not hold up other calls.
+  absl::Mutex admission_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
+  std::thread saver_ ABSL_GUARDED_BY(admission_mutex_);
 
   mutable absl::Mutex mutex_;
   bool is_closed_ ABSL_GUARDED_BY(mutex_) = false;

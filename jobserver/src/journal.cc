@@ -36,16 +36,26 @@ size_t BytesOf(const job_pb::JobMessagesResponse& entry) {
 
 bool IsFinal(JobState state) {
   return state == job_pb::JobState::DONE || state == job_pb::JobState::FAILED ||
-         state == job_pb::JobState::CANCELLED;
+         state == job_pb::JobState::CANCELLED || state == job_pb::JobState::UPDATED;
+}
+
+Journal::Journal(Entries entries) {
+  for (auto& [position, entry] : entries) {
+    end_ = position;
+    Append(std::move(entry));
+  }
+  if (entries.empty()) SetState(job_pb::JobState::STARTING);
 }
 
 void Journal::SetState(JobState state) {
   const absl::MutexLock lock(&mutex_);
   if (IsFinal(state_.state()) || state == state_.state()) return;
-  state_.set_state(state);
-  *state_.mutable_timestamp() =
+  Entry entry;
+  job_pb::JobStateEvent& event = *entry.content.mutable_state_response();
+  event.set_state(state);
+  *event.mutable_timestamp() =
       TimestampToProto(Timestamp::FromMillis(absl::ToUnixMillis(absl::Now())));
-  *entries_[end_++].mutable_state_response() = state_;
+  Append(std::move(entry));
 }
 
 void Journal::Add(Author author, Importance importance, std::string_view text) {
@@ -53,19 +63,20 @@ void Journal::Add(Author author, Importance importance, std::string_view text) {
   const absl::MutexLock lock(&mutex_);
   if (IsFinal(state_.state())) return;
   entry.mutable_message_response()->set_message_id(std::to_string(end_));
-
-  Quota& quota = quotas_[author];
-  quota.positions.push_back(end_);
-  quota.bytes += BytesOf(entry);
-  entries_.emplace(end_++, std::move(entry));
-  while (quota.positions.size() > kMaxMessagesPerAuthor || quota.bytes > kMaxBytesPerAuthor) {
-    DropOldest(quota);
-  }
+  Append({author, std::move(entry)});
 }
 
-void Journal::DropOldest(Quota& quota) {
-  quota.bytes -= BytesOf(entries_.extract(quota.positions.front()).mapped());
-  quota.positions.pop_front();
+void Journal::Append(Entry entry) {
+  const bool is_state = entry.content.has_state_response();
+  if (is_state) state_ = entry.content.state_response();
+  Quota& quota = is_state ? state_quota_ : quotas_[entry.author];
+  quota.positions.push_back(end_);
+  quota.bytes += BytesOf(entry.content);
+  entries_.emplace(end_++, std::move(entry));
+  while (quota.positions.size() > kMaxMessagesPerAuthor || quota.bytes > kMaxBytesPerAuthor) {
+    quota.bytes -= BytesOf(entries_.extract(quota.positions.front()).mapped().content);
+    quota.positions.pop_front();
+  }
 }
 
 job_pb::JobStateEvent Journal::state() const {
@@ -88,7 +99,7 @@ std::vector<job_pb::JobMessagesResponse> Journal::Read(Cursor& cursor,
 
   std::vector<job_pb::JobMessagesResponse> news;
   for (auto entry = entries_.lower_bound(cursor.next); entry != entries_.end(); ++entry) {
-    news.push_back(entry->second);
+    news.push_back(entry->second.content);
   }
   if (const int64_t dropped = end_ - cursor.next - std::ssize(news); dropped > 0) {
     news.insert(news.begin(), MakeMessage(job_pb::JobMessage::JOB_MESSAGE_BASIC,
@@ -96,6 +107,17 @@ std::vector<job_pb::JobMessagesResponse> Journal::Read(Cursor& cursor,
   }
   cursor.next = end_;
   return news;
+}
+
+Journal::Changes Journal::ChangesSince(const std::set<int64_t>& positions) const {
+  const int64_t next = positions.empty() ? 0 : *positions.rbegin() + 1;
+  const absl::MutexLock lock(&mutex_);
+  if (next == end_) return {};  // Only an addition drops anything.
+  Changes changes{.added = {entries_.lower_bound(next), entries_.end()}};
+  for (const int64_t position : positions) {
+    if (!entries_.contains(position)) changes.dropped.push_back(position);
+  }
+  return changes;
 }
 
 }  // namespace joist::internal

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -21,8 +22,8 @@ using Importance = job_pb::JobMessage::MessageImportance;
 
 bool IsFinal(JobState state);
 
-// Starts in the state STARTING, and takes nothing after a final one. Keeps every state, and the
-// newest messages. Thread-safe.
+// Starts in the state STARTING, and takes nothing after a final one. Keeps the newest states and
+// messages. Thread-safe.
 class Journal {
  public:
   // Each author has a quota of its own, so that talkative workers cannot push out the rest.
@@ -37,7 +38,19 @@ class Journal {
     int64_t next = 0;
   };
 
-  Journal() { SetState(job_pb::JobState::STARTING); }
+  struct Entry {
+    Author author = Author::kRunner;
+    job_pb::JobMessagesResponse content;
+  };
+  using Entries = std::map<int64_t, Entry>;  // By position.
+
+  struct Changes {
+    Entries added;
+    std::vector<int64_t> dropped;
+  };
+
+  // Goes on from the entries of an earlier journal, if there are any.
+  explicit Journal(Entries entries = {});
 
   void SetState(JobState state);
 
@@ -53,19 +66,23 @@ class Journal {
   // a message says how many.
   std::vector<job_pb::JobMessagesResponse> Read(Cursor& cursor, absl::Duration timeout) const;
 
+  // What brings up to date a copy that has the entries at these positions.
+  Changes ChangesSince(const std::set<int64_t>& positions) const;
+
  private:
   struct Quota {
     std::deque<int64_t> positions;
     size_t bytes = 0;
   };
 
-  void DropOldest(Quota& quota);
+  void Append(Entry entry);
 
   mutable absl::Mutex mutex_;
   job_pb::JobStateEvent state_ ABSL_GUARDED_BY(mutex_);
-  std::map<int64_t, job_pb::JobMessagesResponse> entries_ ABSL_GUARDED_BY(mutex_);  // By position.
+  Entries entries_ ABSL_GUARDED_BY(mutex_);
   int64_t end_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<Author, Quota> quotas_ ABSL_GUARDED_BY(mutex_);
+  Quota state_quota_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace joist::internal

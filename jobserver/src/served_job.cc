@@ -2,39 +2,57 @@
 
 #include <malloc.h>
 
-#include <future>
-#include <random>
-#include <system_error>
+#include <algorithm>
 #include <utility>
 
-#include "job_report.h"
+#include <absl/time/clock.h>
+
+#include "durable/job_definition.h"
+#include "durable/synced_files.h"
+#include "durable/worker_pools.h"
 #include "joist/fnapi/random_id.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
-#include "joist/model/urns.h"
+#include "temporary_directories.h"
 
 namespace joist::internal {
 namespace {
 
 using job_pb::JobMessage;
 
-std::optional<uint64_t> ChooseSeed(const JobSettings& settings) {
-  if (!settings.is_direct) return std::nullopt;
-  return settings.direct_seed ? *settings.direct_seed : std::random_device()();
+// When to try again a job that a full disk or a missing worker pool has stopped.
+class BackOff {
+ public:
+  // Infinite once the trouble has lasted too long.
+  absl::Duration NextPause(absl::Duration run_time) {
+    if (run_time > kHealthyRunTime) *this = {};
+    if (waited_ >= kMaxWait) return absl::InfiniteDuration();
+    waited_ += pause_;
+    return std::exchange(pause_, std::min(2 * pause_, kMaxPause));
+  }
+
+ private:
+  static constexpr absl::Duration kMaxPause = absl::Seconds(30);
+  static constexpr absl::Duration kMaxWait = absl::Hours(1);
+  static constexpr absl::Duration kHealthyRunTime = absl::Minutes(5);
+
+  absl::Duration pause_ = absl::Milliseconds(250);
+  absl::Duration waited_;
+};
+
+std::string StopNotice(const absl::Status& cause, absl::Duration pause) {
+  return Format("The job has stopped, and keeps its state. It is tried again {}. {}",
+                pause == absl::InfiniteDuration() ? "when the server next starts"
+                                                  : "in " + absl::FormatDuration(pause),
+                cause.message());
 }
 
-std::string SeedNotice(uint64_t seed) {
-  return Format(
-      "The direct engine draws order, bundle sizes and retries from the seed {0}. "
-      "To repeat this run, pass --engine direct --direct_seed {0}.",
-      seed);
-}
-
-// A worker's error need not be the job's, and clients take the one ERROR message as the cause.
-Importance ImportanceOf(WorkerLog::Severity severity) {
-  if (severity == WorkerLog::Severity::kDebug) return JobMessage::JOB_MESSAGE_DEBUG;
-  if (severity == WorkerLog::Severity::kInfo) return JobMessage::JOB_MESSAGE_DETAILED;
-  return JobMessage::JOB_MESSAGE_WARNING;
+google::protobuf::Struct OptionsOf(const stored_pb::JobDefinition& definition) {
+  JobSettings settings;
+  for (const auto& [name, text] : definition.settings()) {
+    ApplyOption(name, text, settings).IgnoreError();  // Resuming the job reports it.
+  }
+  return WithSettings(definition.options(), settings);
 }
 
 }  // namespace
@@ -42,16 +60,29 @@ Importance ImportanceOf(WorkerLog::Severity severity) {
 ServedJob::ServedJob(JobRuntime runtime, Submission submission)
     : runtime_(runtime),
       id_(RandomId("job")),
-      name_(std::move(submission.name)),
+      name_(submission.name),
       options_(WithSettings(submission.options, submission.settings)),
-      transform_names_(std::move(submission.transform_names)),
-      shuffle_seed_(ChooseSeed(submission.settings)),
       pipeline_(std::make_shared<const std::string>(std::move(submission.pipeline))),
-      thread_(&ServedJob::Execute, this, std::move(submission)) {}
+      thread_(&ServedJob::RunOnce, this, std::move(submission)) {}
+
+ServedJob::ServedJob(JobRuntime runtime, std::unique_ptr<StoredJob> stored)
+    : runtime_(runtime),
+      stored_(std::move(stored)),
+      id_(stored_->id()),
+      name_(stored_->summary().name()),
+      options_(OptionsOf(stored_->summary())),
+      journal_(stored_->TakeJournal()) {}
+
+void ServedJob::Recover() {
+  const JobState state = stored_->record().state();
+  if (state == job_pb::JobState::CANCELLING) Cancel();
+  journal_.SetState(IsFinal(state) ? state : job_pb::JobState::STOPPED);
+  Save();
+}
 
 ServedJob::~ServedJob() {
-  Cancel();
-  thread_.join();
+  Interrupt();
+  AwaitInterruption();
 }
 
 job_pb::JobInfo ServedJob::Describe() const {
@@ -64,25 +95,93 @@ job_pb::JobInfo ServedJob::Describe() const {
 }
 
 job_pb::MetricResults ServedJob::Metrics() const {
-  const absl::MutexLock lock(&mutex_);
-  return ReportMetrics(running_ ? running_->Statistics() : final_statistics_, transform_names_);
+  return stored_ && has_ended() ? stored_->record().final_metrics() : runner_.Metrics();
 }
 
 void ServedJob::Cancel() {
+  const absl::MutexLock thread_lock(&thread_mutex_);
   const absl::MutexLock lock(&mutex_);
   is_cancelled_ = true;
+  if (stored_) stored_->Request(job_pb::JobState::CANCELLING);
+  if (stored_ && has_ended()) stored_->DiscardProgress();
+  SaveLocked();
+  runner_.Stop();
   journal_.SetState(job_pb::JobState::CANCELLING);
-  if (running_) running_->Cancel();
+  const bool is_running = thread_.joinable() && !is_thread_done_;
+  if (!is_running && !has_ended()) Conclude(absl::CancelledError());
 }
 
-void ServedJob::AwaitEnd() const {
-  JobState state = journal_.state().state();
-  while (!IsFinal(state)) state = journal_.AwaitChange(state, absl::InfiniteDuration()).state();
+void ServedJob::Interrupt() {
+  if (stored_) {
+    runner_.Stop();
+  } else {
+    Cancel();
+  }
+}
+
+void ServedJob::AwaitInterruption() {
+  const absl::MutexLock thread_lock(&thread_mutex_);
+  if (thread_.joinable()) thread_.join();
+}
+
+void ServedJob::Resume(Environments replacements) {
+  const absl::MutexLock thread_lock(&thread_mutex_);
+  if (!thread_.joinable()) StartThread(std::move(replacements));
+}
+
+void ServedJob::StartThread(Environments replacements) {
+  const absl::MutexLock lock(&mutex_);
+  if (has_ended()) return;
+  runner_.Release();
+  is_thread_done_ = false;
+  replacements_ = std::move(replacements);
+  thread_ = std::thread(&ServedJob::RunUntilStopped, this);
+}
+
+absl::Status ServedJob::HandOver(
+    const std::function<absl::StatusOr<std::string>(StoredJob&)>& take_over) {
+  const absl::MutexLock thread_lock(&thread_mutex_);
+  const bool was_running = thread_.joinable();
+  runner_.Stop();
+  if (was_running) thread_.join();
+  if (!has_progress()) return absl::FailedPreconditionError("it has just ended.");
+
+  const absl::StatusOr<std::string> successor = take_over(*stored_);
+  if (!successor.ok()) {
+    if (was_running) StartThread(replacements_);
+    return successor.status();
+  }
+  const absl::MutexLock lock(&mutex_);
+  Inform(Format("was updated, and goes on as {}.", *successor));
+  if (!has_ended()) End(job_pb::JobState::UPDATED);
+  SaveLocked();
+  return absl::OkStatus();
+}
+
+void ServedJob::Save() {
+  const absl::MutexLock lock(&mutex_);
+  SaveLocked();
+}
+
+void ServedJob::Erase() {
+  if (!stored_) return;
+  if (const absl::Status status = stored_->Erase(); !status.ok()) {
+    runtime_.log.Warn(Format("{} stays in the state directory: {}", id_, status.message()));
+  }
 }
 
 std::shared_ptr<const std::string> ServedJob::pipeline() const {
+  if (stored_) {
+    const absl::StatusOr<stored_pb::JobDefinition> definition = stored_->ReadDefinition();
+    return definition.ok() ? std::make_shared<const std::string>(definition->pipeline()) : nullptr;
+  }
   const absl::MutexLock lock(&mutex_);
   return pipeline_;
+}
+
+size_t ServedJob::pipeline_bytes_in_memory() const {
+  const absl::MutexLock lock(&mutex_);
+  return pipeline_ ? pipeline_->size() : 0;
 }
 
 void ServedJob::ForgetPipeline() {
@@ -90,114 +189,108 @@ void ServedJob::ForgetPipeline() {
   pipeline_.reset();
 }
 
-void ServedJob::Execute(Submission submission) {
-  runtime_.log.Info(
-      Format("{} ('{}') starts, with {} stages.", id_, name_, submission.plan.stages.size()));
-  if (shuffle_seed_) Warn(SeedNotice(*shuffle_seed_));
-
-  const auto plan = std::make_shared<const Plan>(std::move(submission.plan));
-  const absl::Status outcome = RunPlan(submission, plan);
-  RemoveTemporaryDirectories(*plan);
-  submission.directory.reset();
-  Publish(outcome);
-  malloc_trim(0);  // Otherwise an idle server stays as large as its largest job made it.
-}
-
-absl::Status ServedJob::RunPlan(const Submission& submission, std::shared_ptr<const Plan> plan) {
-  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<WorkerFactory> workers, NewWorkerFactory(submission));
-  JobOptions options{.job_id = id_,
-                     .scratch_directory = submission.directory->scratch(),
-                     .parallelism = submission.settings.parallelism,
-                     .memory_bytes = submission.settings.memory_bytes,
-                     .rebalance = submission.settings.rebalance,
-                     .mode = submission.settings.mode,
-                     .shuffle_seed = shuffle_seed_};
-  const auto ending = std::make_shared<std::promise<absl::Status>>();
-  std::future<absl::Status> outcome = ending->get_future();
-  JobListener listener{
-      .on_warning = [this](const std::string& message) { Warn(message); },
-      .on_end = [ending](const absl::Status& status) { ending->set_value(status); }};
-  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<RunningJob> running,
-                         runtime_.engine.Start(std::move(plan), std::move(workers),
-                                               std::move(options), std::move(listener)));
-  Adopt(std::move(running));
-  outcome.wait();
-  RetireRunningJob();
-  return outcome.get();
-}
-
-absl::StatusOr<std::unique_ptr<WorkerFactory>> ServedJob::NewWorkerFactory(
-    const Submission& submission) {
-  JobEnvironments job{.job_id = id_,
-                      .pipeline_options = submission.options.SerializeAsString(),
-                      .scratch_directory = submission.directory->scratch(),
-                      .on_log = [this](const WorkerLog& log) { OnWorkerLog(log); },
-                      .connect_timeout = submission.settings.worker_start_timeout};
-  for (const auto& [id, environment] : submission.environments) {
-    job.environments.emplace(id, environment.SerializeAsString());
+void ServedJob::RunOnce(Submission submission) {
+  const std::vector<std::string> directories = submission.plan.temporary_directories;
+  const absl::Status outcome = runner_.Run(submission, /*stored=*/nullptr);
+  if (const absl::Status status = RemoveTemporaryDirectories(directories); !status.ok()) {
+    runner_.Warn(std::string(status.message()));
   }
-  return runtime_.fn_server.NewFactory(std::move(job));
+  submission = {};
+  const absl::MutexLock lock(&mutex_);
+  Conclude(outcome);
 }
 
-void ServedJob::Adopt(std::unique_ptr<RunningJob> running) {
-  const absl::MutexLock lock(&mutex_);
-  running_ = std::move(running);
-  if (is_cancelled_) {
-    running_->Cancel();
-  } else {
-    journal_.SetState(job_pb::JobState::RUNNING);
+void ServedJob::RunUntilStopped() {
+  BackOff back_off;
+  while (true) {
+    const absl::Time start = absl::Now();
+    const Outcome outcome = RunFromProgress();
+    if (!IsWorthRetrying(outcome)) return;
+    const absl::Duration pause = back_off.NextPause(absl::Now() - start);
+    runner_.Warn(StopNotice(outcome.status, pause));
+    runner_.AwaitStop(pause);
   }
 }
 
-void ServedJob::RetireRunningJob() {
-  const absl::MutexLock lock(&mutex_);
-  final_statistics_ = running_->Statistics();
-  running_.reset();
+ServedJob::Outcome ServedJob::RunFromProgress() {
+  if (runner_.AwaitStop(absl::ZeroDuration())) return {absl::CancelledError()};
+  absl::StatusOr<Submission> submission = Reopen();
+  if (!submission.ok())
+    return {submission.status(), absl::IsResourceExhausted(submission.status())};
+  if (absl::Status pools = CheckWorkerPools(*submission); !pools.ok()) return {pools, true};
+
+  const absl::Status status = runner_.Run(*submission, stored_.get());
+  if (status.ok() || absl::IsCancelled(status) || absl::IsDataLoss(status)) return {status};
+  if (absl::Status pools = CheckWorkerPools(*submission); !pools.ok()) return {pools, true};
+  return {status, absl::IsResourceExhausted(status)};
 }
 
-void ServedJob::RemoveTemporaryDirectories(const Plan& plan) {
-  for (const std::filesystem::path directory : plan.temporary_directories) {
-    // The path comes from the client. A mistake there must not remove somebody's data.
-    const std::string name = directory.filename();
-    if (!directory.is_absolute() || !name.starts_with(urn::kTemporaryDirectoryPrefix)) continue;
-    std::error_code error;
-    if (!std::filesystem::is_directory(directory, error)) continue;
-    std::filesystem::remove_all(directory, error);
-    if (error) Warn(Format("Cannot remove {}: {}.", directory.string(), error.message()));
+absl::StatusOr<Submission> ServedJob::Reopen() const {
+  JOIST_ASSIGN_OR_RETURN(const stored_pb::JobDefinition definition, stored_->ReadDefinition());
+  JOIST_ASSIGN_OR_RETURN(Submission submission, Replan(definition));
+  JOIST_RETURN_IF_ERROR(RestoreStagedFiles(definition, runtime_.state->jobs(), submission));
+  JOIST_RETURN_IF_ERROR(CreatePrivateDirectory(stored_->progress_directory()));
+  for (const auto& [id, environment] : replacements_) submission.environments[id] = environment;
+  return submission;
+}
+
+// If it is not, the job has ended or is suspended.
+bool ServedJob::IsWorthRetrying(const Outcome& outcome) {
+  const absl::MutexLock lock(&mutex_);
+  const bool is_suspended = runner_.AwaitStop(absl::ZeroDuration());
+  if (outcome.status.ok() || is_cancelled_ || (!is_suspended && !outcome.may_pass)) {
+    Conclude(outcome.status);
+    return false;
   }
+  if (is_suspended) Inform("is suspended, and keeps its state.");
+  journal_.SetState(job_pb::JobState::STOPPED);
+  is_thread_done_ = is_suspended;
+  return !is_suspended;
 }
 
-void ServedJob::Publish(const absl::Status& outcome) {
-  const absl::MutexLock lock(&mutex_);
+void ServedJob::Conclude(const absl::Status& outcome) {
   if (outcome.ok()) {
-    for (const std::string& line : SummarizeStages(final_statistics_.stages)) {
+    for (const std::string& line : runner_.StageSummary()) {
       journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_BASIC, line);
     }
     runtime_.log.Info(Format("{} is done.", id_));
-    journal_.SetState(job_pb::JobState::DONE);
+    End(job_pb::JobState::DONE);
   } else if (is_cancelled_) {
     // Also if it failed meanwhile: a client that cancels often stops its LOOPBACK workers at once.
     runtime_.log.Info(Format("{} was cancelled.", id_));
-    journal_.SetState(job_pb::JobState::CANCELLED);
+    End(job_pb::JobState::CANCELLED);
   } else {
-    std::string message(outcome.message());
-    if (shuffle_seed_) message += "\n" + SeedNotice(*shuffle_seed_);
-    journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_ERROR, message);
-    runtime_.log.Warn(Format("{} failed: {}", id_, message));
-    journal_.SetState(job_pb::JobState::FAILED);
+    if (stored_) {
+      runner_.Warn(
+          Format("The job keeps its state. To go on from there, submit mended code with "
+                 "--update --job_name '{}'.",
+                 name_));
+    }
+    journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_ERROR, ToStd(outcome.message()));
+    runtime_.log.Warn(Format("{} failed: {}", id_, outcome.message()));
+    End(job_pb::JobState::FAILED);
   }
 }
 
-void ServedJob::Warn(const std::string& message) {
-  journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_WARNING, message);
-  runtime_.log.Warn(Format("{}: {}", id_, message));
+void ServedJob::End(JobState state) {
+  if (stored_) stored_->End(state, runner_.Metrics());
+  SaveLocked();
+  journal_.SetState(state);
+  malloc_trim(0);  // Otherwise an idle server stays as large as its largest job made it.
 }
 
-void ServedJob::OnWorkerLog(const WorkerLog& log) {
-  const auto name = transform_names_.find(log.transform_id);
-  journal_.Add(
-      Journal::Author::kWorker, ImportanceOf(log.severity),
-      name == transform_names_.end() ? log.message : Format("{}: {}", name->second, log.message));
+void ServedJob::SaveLocked() {
+  if (!stored_) return;
+  const absl::Status status = stored_->Save(journal_);
+  if (!status.ok() && status != last_save_) {
+    runtime_.log.Warn(Format("The record of {} is not up to date: {}", id_, status.message()));
+  }
+  last_save_ = status;
+}
+
+void ServedJob::Inform(const std::string& news) {
+  journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_BASIC, "The job " + news);
+  runtime_.log.Info(Format("{} {}", id_, news));
 }
 
 }  // namespace joist::internal

@@ -2,81 +2,109 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <thread>
 
 #include <absl/status/statusor.h>
 #include <absl/synchronization/mutex.h>
 
-#include "joist/fnapi/fn_server.h"
-#include "joist/local/engine.h"
+#include "durable/stored_job.h"
+#include "job_runner.h"
 #include "journal.h"
-#include "server_log.h"
 #include "submission.h"
 
 namespace joist::internal {
 
-// What all jobs share. It outlives them.
-struct JobRuntime {
-  FnServer& fn_server;
-  Engine& engine;
-  const ServerLog& log;
-};
-
-// Runs on a thread of its own, whether or not a client listens. Its workers and files are gone
-// before its final state is published. Thread-safe.
+// Runs on a thread of its own, whether or not a client listens. Its final state is stored, and its
+// workers and files are gone, before that state is published. Thread-safe.
 class ServedJob {
  public:
+  // Starts a job that ends with the server.
   ServedJob(JobRuntime runtime, Submission submission);
 
-  // Cancels the job and waits for its end.
+  // A durable job, which does not run before Resume().
+  ServedJob(JobRuntime runtime, std::unique_ptr<StoredJob> stored);
+
   ~ServedJob();
 
   const std::string& id() const { return id_; }
+  const std::string& name() const { return name_; }
   const Journal& journal() const { return journal_; }
   bool has_ended() const { return IsFinal(journal_.state().state()); }
+
+  const StoredJob* stored() const { return stored_.get(); }  // Null unless it is durable.
+  bool has_progress() const { return stored_ && stored_->has_progress(); }
 
   job_pb::JobInfo Describe() const;
   job_pb::MetricResults Metrics() const;
 
-  // Returns before the job has ended. Does nothing to a job that has.
+  // Returns before a running job has ended. One that has ended only gives up its progress.
   void Cancel();
-  void AwaitEnd() const;
+
+  // For the server's end: suspends a durable job and cancels any other. The second waits for that.
+  void Interrupt();
+  void AwaitInterruption();
+
+  // For a job that an earlier server stored: finishes whatever the end of that one cut short.
+  void Recover();
+
+  // For a durable job that is not running. `replacements` take the place of stored environments.
+  void Resume(Environments replacements = {});
+
+  // Suspends a durable job for `take_over`, which stores a successor and returns its id. If that
+  // succeeds the job ends as UPDATED, and otherwise it goes on as it was.
+  absl::Status HandOver(const std::function<absl::StatusOr<std::string>(StoredJob&)>& take_over);
+
+  // These two do nothing unless the job is durable. A failure goes to the server's log.
+  void Save();
+  void Erase();
 
   // The serialized pipeline, or null once it has been forgotten to save memory.
   std::shared_ptr<const std::string> pipeline() const;
+  size_t pipeline_bytes_in_memory() const;
   void ForgetPipeline();
 
  private:
-  void Execute(Submission submission);
-  absl::Status RunPlan(const Submission& submission, std::shared_ptr<const Plan> plan);
-  absl::StatusOr<std::unique_ptr<WorkerFactory>> NewWorkerFactory(const Submission& submission);
-  void Adopt(std::unique_ptr<RunningJob> running);
-  void RetireRunningJob();
-  void RemoveTemporaryDirectories(const Plan& plan);
-  void Publish(const absl::Status& outcome);
+  struct Outcome {
+    absl::Status status;
+    bool may_pass = false;  // Whether its cause lies outside the job, and may go away.
+  };
 
-  void Warn(const std::string& message);
-  void OnWorkerLog(const WorkerLog& log);
+  void StartThread(Environments replacements);  // Needs thread_mutex_.
+
+  // These run on the thread.
+  void RunOnce(Submission submission);
+  void RunUntilStopped();
+  Outcome RunFromProgress();
+  absl::StatusOr<Submission> Reopen() const;
+  bool IsWorthRetrying(const Outcome& outcome);
+
+  // These need mutex_.
+  void Conclude(const absl::Status& outcome);
+  void End(JobState state);
+  void SaveLocked();
+
+  void Inform(const std::string& news);
 
   const JobRuntime runtime_;
+  const std::unique_ptr<StoredJob> stored_;
   const std::string id_;
   const std::string name_;
   const google::protobuf::Struct options_;
-  const std::map<std::string, std::string> transform_names_;
-  const std::optional<uint64_t> shuffle_seed_;
   Journal journal_;
+  JobRunner runner_{runtime_, id_, journal_};
 
   mutable absl::Mutex mutex_;
   std::shared_ptr<const std::string> pipeline_ ABSL_GUARDED_BY(mutex_);
   bool is_cancelled_ ABSL_GUARDED_BY(mutex_) = false;
-  std::unique_ptr<RunningJob> running_ ABSL_GUARDED_BY(mutex_);
-  JobStatistics final_statistics_ ABSL_GUARDED_BY(mutex_);
+  bool is_thread_done_ ABSL_GUARDED_BY(mutex_) = false;  // Though it may not have been joined.
+  absl::Status last_save_ ABSL_GUARDED_BY(mutex_);
 
-  std::thread thread_;
+  absl::Mutex thread_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);  // The thread itself never takes it.
+  Environments replacements_;                              // Changes only while there is no thread.
+  std::thread thread_ ABSL_GUARDED_BY(thread_mutex_);
 };
 
 }  // namespace joist::internal

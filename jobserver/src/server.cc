@@ -15,6 +15,7 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <netinet/in.h>
 
+#include "durable/state_directory.h"
 #include "job_service.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
@@ -28,6 +29,11 @@ constexpr const char* kJobServiceName = "org.apache.beam.model.job_management.v1
 
 // For the clients of cancelled jobs to hear of it before the port closes.
 constexpr std::chrono::seconds kFarewellTime{1};
+
+// Of --memory, for a server whose jobs are durable.
+uint64_t DatabaseMemory(const ServerOptions& options) {
+  return options.state_directory.empty() ? 0 : options.memory_bytes / 4;
+}
 
 // The cores of this process's affinity mask, or its container's quota if that is less.
 int UsableCores() {
@@ -71,13 +77,18 @@ absl::Status ExplainBindFailure(int port) {
 class GrpcJobServer final : public JobServer {
  public:
   GrpcJobServer(const ServerOptions& options, JobServiceConfig config,
-                std::unique_ptr<FnServer> fn_server)
+                std::unique_ptr<StateDirectory> state, std::unique_ptr<FnServer> fn_server)
       : log_(options.log_to_stderr),
         config_(std::move(config)),
+        state_(std::move(state)),
         fn_server_(std::move(fn_server)),
         engine_(MakeLocalEngine({.workers = options.workers.value_or(UsableCores()),
-                                 .memory_bytes = options.memory_bytes})),
-        jobs_({.fn_server = *fn_server_, .engine = *engine_, .log = log_}) {}
+                                 .memory_bytes = options.memory_bytes - DatabaseMemory(options)})),
+        jobs_({.fn_server = *fn_server_,
+               .engine = *engine_,
+               .log = log_,
+               .state = state_.get(),
+               .is_embedded = options.is_embedded}) {}
 
   ~GrpcJobServer() override {
     if (!server_) return;
@@ -86,6 +97,17 @@ class GrpcJobServer final : public JobServer {
     server_->Shutdown(std::chrono::system_clock::now() + grace);
   }
 
+  // A client must find its job as soon as it can connect. No job runs unless the port is free.
+  absl::Status Serve(int port) {
+    if (state_) JOIST_RETURN_IF_ERROR(jobs_.LoadStoredJobs());
+    JOIST_RETURN_IF_ERROR(Listen(port));
+    if (state_) jobs_.ResumeStoredJobs();
+    return absl::OkStatus();
+  }
+
+  std::string endpoint() const override { return config_.endpoint(); }
+
+ private:
   absl::Status Listen(int port) {
     grpc::ServerBuilder builder;
     ConfigureServer(builder);
@@ -101,11 +123,9 @@ class GrpcJobServer final : public JobServer {
     return absl::OkStatus();
   }
 
-  std::string endpoint() const override { return config_.endpoint(); }
-
- private:
   const ServerLog log_;
   JobServiceConfig config_;
+  const std::unique_ptr<StateDirectory> state_;
   const std::unique_ptr<FnServer> fn_server_;
   const std::unique_ptr<Engine> engine_;
   JobTable jobs_;
@@ -127,7 +147,15 @@ absl::StatusOr<std::unique_ptr<JobServer>> JobServer::Start(const ServerOptions&
   for (const auto& [name, text] : options.default_options) {
     JOIST_RETURN_IF_ERROR(ApplyOption(name, text, config.defaults));
   }
-  JOIST_ASSIGN_OR_RETURN(config.temp_directory, PrepareTempDirectory(options.temp_directory));
+  std::unique_ptr<StateDirectory> state;
+  if (options.state_directory.empty()) {
+    JOIST_ASSIGN_OR_RETURN(config.temp_directory, PrepareTempDirectory(options.temp_directory));
+  } else {
+    JOIST_ASSIGN_OR_RETURN(state,
+                           StateDirectory::Open(options.state_directory, DatabaseMemory(options)));
+    config.temp_directory = state->jobs();
+    config.is_durable = true;
+  }
   JOIST_ASSIGN_OR_RETURN(std::unique_ptr<FnServer> fn_server, FnServer::Start());
 
   // After the workers' server has started, which needs neither.
@@ -135,8 +163,9 @@ absl::StatusOr<std::unique_ptr<JobServer>> JobServer::Start(const ServerOptions&
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   }
-  auto server = std::make_unique<GrpcJobServer>(options, std::move(config), std::move(fn_server));
-  JOIST_RETURN_IF_ERROR(server->Listen(options.port));
+  auto server = std::make_unique<GrpcJobServer>(options, std::move(config), std::move(state),
+                                                std::move(fn_server));
+  JOIST_RETURN_IF_ERROR(server->Serve(options.port));
   return server;
 }
 

@@ -54,6 +54,12 @@ absl::Status SetMode(const std::string& text, JobSettings& settings) {
   return absl::OkStatus();
 }
 
+absl::Status SetProductions(const std::string& text, JobSettings& settings) {
+  if (text != "strong" && text != "weak") return BadValue("productions", text, "strong or weak");
+  settings.productions = text == "weak" ? Productions::kWeak : Productions::kStrong;
+  return absl::OkStatus();
+}
+
 absl::Status SetParallelism(const std::string& text, JobSettings& settings) {
   if (text == "-1") return absl::OkStatus();  // What Beam's SDKs send when the user gave none.
   int parallelism = 0;
@@ -107,6 +113,7 @@ constexpr auto kOptions = std::to_array<Option>({
     {"engine", SetEngine, "local, or direct to test a pipeline in a random order with retries."},
     {"optimizer", SetOptimizer, "off, fusion or full."},
     {"mode", SetMode, "batch, micro-batch or streaming. By default, batch if all is bounded."},
+    {"productions", SetProductions, "strong, or weak to pass output on before it is durable."},
     {"parallelism", SetParallelism, "The most bundles of this job that run at once."},
     {"memory", SetMemory, "The job's share of the server's memory, such as 512MiB."},
     {"rebalance", SetRebalance, "Whether idle workers take work from busy ones: true or false."},
@@ -158,6 +165,47 @@ absl::StatusOr<JobSettings> ReadSettings(const Struct& options, const JobSetting
     JOIST_RETURN_IF_ERROR(ApplyOption(option.name, text, settings));
   }
   return settings;
+}
+
+std::map<std::string, std::string> SettingsAsText(const JobSettings& settings) {
+  const auto text = [](const auto& number) { return number ? std::to_string(*number) : ""; };
+  return {{"engine", settings.is_direct ? "direct" : "local"},
+          {"optimizer", kOptimizerNames.at(static_cast<size_t>(settings.optimizer))},
+          {"mode", kModeNames.at(static_cast<size_t>(settings.mode.value()))},
+          {"productions", settings.productions == Productions::kWeak ? "weak" : "strong"},
+          {"parallelism", text(settings.parallelism)},
+          {"memory", text(settings.memory_bytes)},
+          {"rebalance", settings.rebalance ? "true" : "false"},
+          {"direct_seed", text(settings.direct_seed)},
+          {"worker_start_timeout", std::to_string(settings.worker_start_timeout.count())}};
+}
+
+absl::StatusOr<std::string> ReadJobName(const Struct& options) {
+  return TextOf("job_name", FindOption(options, "job_name"));
+}
+
+absl::StatusOr<bool> ReadUpdateFlag(const Struct& options) {
+  JOIST_ASSIGN_OR_RETURN(const std::string text, TextOf("update", FindOption(options, "update")));
+  bool is_update = false;
+  if (!text.empty() && !absl::SimpleAtob(text, &is_update)) {
+    return BadValue("update", text, "true or false");
+  }
+  const Value& mapping = FindOption(options, "transform_name_mapping");
+  if (is_update && (!mapping.string_value().empty() || !mapping.struct_value().fields().empty())) {
+    return absl::InvalidArgumentError(
+        "Joist has no --transform_name_mapping. Give the transforms the names that they had.");
+  }
+  return is_update;
+}
+
+std::optional<std::string> FirstDifference(const Struct& a, const Struct& b) {
+  for (const Option& option : kOptions) {
+    const auto text = [&](const Struct& options) {
+      return TextOf(option.name, FindOption(options, option.name)).value_or("");
+    };
+    if (text(a) != text(b)) return option.name;
+  }
+  return std::nullopt;
 }
 
 Struct WithSettings(Struct options, const JobSettings& settings) {

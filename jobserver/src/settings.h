@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,7 @@
 #include <google/protobuf/struct.pb.h>
 
 #include "beam/job_api.pb.h"
+#include "joist/local/durability.h"
 #include "joist/local/mode.h"
 #include "joist/model/protos.h"
 #include "joist/plan/planner.h"
@@ -19,10 +21,12 @@ namespace joist::internal {
 struct JobSettings {
   // The direct engine runs every transform as a stage of its own.
   Optimization optimization() const { return is_direct ? Optimization::kOff : optimizer; }
+  std::optional<uint64_t> shuffle_seed() const { return is_direct ? direct_seed : std::nullopt; }
 
   bool is_direct = false;
   Optimization optimizer = Optimization::kFull;
   std::optional<Mode> mode;
+  Productions productions = Productions::kStrong;
   std::optional<int> parallelism;
   std::optional<uint64_t> memory_bytes;
   bool rebalance = true;
@@ -37,6 +41,18 @@ absl::Status ApplyOption(const std::string& name, const std::string& text, JobSe
 // `defaults`, overridden by a job's options. Options that are not the server's are ignored.
 absl::StatusOr<JobSettings> ReadSettings(const google::protobuf::Struct& options,
                                          const JobSettings& defaults);
+
+// The texts from which ApplyOption() makes the settings of a job that has been accepted.
+std::map<std::string, std::string> SettingsAsText(const JobSettings& settings);
+
+// The name that a job's options give it, or empty. Python's requests all have the same one.
+absl::StatusOr<std::string> ReadJobName(const google::protobuf::Struct& options);
+
+absl::StatusOr<bool> ReadUpdateFlag(const google::protobuf::Struct& options);
+
+// The name of one of the server's options that is not the same in both.
+std::optional<std::string> FirstDifference(const google::protobuf::Struct& a,
+                                           const google::protobuf::Struct& b);
 
 // A job's options, with the engine and the optimizer that `settings` put into effect.
 google::protobuf::Struct WithSettings(google::protobuf::Struct options,

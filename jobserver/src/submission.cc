@@ -1,5 +1,6 @@
 #include "submission.h"
 
+#include <random>
 #include <utility>
 
 #include "beam/fn_api.pb.h"
@@ -33,6 +34,15 @@ std::map<std::string, std::string> TransformNames(const pipeline_pb::Pipeline& p
 
 }  // namespace
 
+absl::Status PlanSubmission(const pipeline_pb::Pipeline& pipeline, Submission& submission) {
+  JobSettings& settings = submission.settings;
+  JOIST_ASSIGN_OR_RETURN(submission.plan, MakePlan(pipeline, settings.optimization()));
+  submission.transform_names = TransformNames(pipeline, submission.plan);
+  if (settings.is_direct && !settings.direct_seed) settings.direct_seed = std::random_device()();
+  if (!settings.mode) settings.mode = DefaultMode(submission.plan);
+  return CheckMode(submission.plan, *settings.mode);
+}
+
 absl::StatusOr<Submission> AcceptSubmission(const job_pb::PrepareJobRequest& request,
                                             const JobSettings& defaults,
                                             const std::filesystem::path& temp_directory) {
@@ -41,12 +51,10 @@ absl::StatusOr<Submission> AcceptSubmission(const job_pb::PrepareJobRequest& req
                         .pipeline = request.pipeline().SerializeAsString(),
                         .options = request.pipeline_options()};
   JOIST_ASSIGN_OR_RETURN(submission.settings, ReadSettings(submission.options, defaults));
-  JOIST_ASSIGN_OR_RETURN(submission.plan,
-                         MakePlan(request.pipeline(), submission.settings.optimization()));
-  if (const std::optional<Mode> mode = submission.settings.mode) {
-    JOIST_RETURN_IF_ERROR(CheckMode(submission.plan, *mode));
-  }
-  submission.transform_names = TransformNames(request.pipeline(), submission.plan);
+  JOIST_ASSIGN_OR_RETURN(submission.is_update, ReadUpdateFlag(submission.options));
+  JOIST_ASSIGN_OR_RETURN(const std::string name, ReadJobName(submission.options));
+  if (!name.empty()) submission.name = name;
+  JOIST_RETURN_IF_ERROR(PlanSubmission(request.pipeline(), submission));
   const auto docker = submission.settings.without_docker ? DockerUse::kNever : DockerUse::kAllowed;
   for (const auto& [id, serialized] : submission.plan.environments) {
     JOIST_ASSIGN_OR_RETURN(pipeline_pb::Environment environment,

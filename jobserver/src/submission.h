@@ -15,9 +15,12 @@
 
 namespace joist::internal {
 
+using Environments = std::map<std::string, pipeline_pb::Environment>;  // By id.
+
 struct Submission {
   std::string name;
-  std::string pipeline;  // Serialized, as the client sent it.
+  bool is_update = false;  // Whether it is to replace the job of that name.
+  std::string pipeline;    // Serialized, as the client sent it.
   google::protobuf::Struct options;
   JobSettings settings;
   Plan plan;
@@ -26,11 +29,15 @@ struct Submission {
   std::map<std::string, std::string> transform_names;
 
   // What is started for each of the plan's environments.
-  std::map<std::string, pipeline_pb::Environment> environments;
+  Environments environments;
   bool needs_staging = false;  // Whether their dependencies are still with the client.
 
   std::unique_ptr<JobDirectory> directory;
 };
+
+// Sets the plan and the transforms' names, and the mode and the seed if the settings leave them
+// open.
+absl::Status PlanSubmission(const pipeline_pb::Pipeline& pipeline, Submission& submission);
 
 // Checks the options, the pipeline and its environments, and plans the job.
 absl::StatusOr<Submission> AcceptSubmission(const job_pb::PrepareJobRequest& request,

@@ -1,5 +1,6 @@
 #include "journal.h"
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,34 @@ TEST_CASE("large messages from workers push out only each other") {
   REQUIRE(texts.size() == 3 + 8);
   CHECK(texts[0] == "3 older messages were dropped.");
   CHECK(texts[2] == "kept");
+}
+
+TEST_CASE("a journal that is made from the changes of another reads the same, and goes on") {
+  Journal journal;
+  Journal::Entries copy;
+  std::set<int64_t> positions;
+  for (size_t i = 0; i < 3 * Journal::kMaxMessagesPerAuthor; ++i) {
+    journal.Add(Author::kWorker, JobMessage::JOB_MESSAGE_DETAILED, std::to_string(i));
+    journal.SetState(i % 2 == 0 ? job_pb::JobState::STOPPED : job_pb::JobState::RUNNING);
+    if (i % 300 != 299) continue;
+    Journal::Changes changes = journal.ChangesSince(positions);
+    for (const int64_t position : changes.dropped) {
+      copy.erase(position);
+      positions.erase(position);
+    }
+    for (const auto& [position, entry] : changes.added) positions.insert(position);
+    copy.merge(changes.added);
+  }
+  CHECK(copy.size() == 2 * Journal::kMaxMessagesPerAuthor);
+
+  Journal restored(copy);
+  Journal::Cursor first;
+  Journal::Cursor second;
+  CHECK(ReadNow(restored, first) == ReadNow(journal, second));
+  CHECK(restored.state().state() == job_pb::JobState::RUNNING);
+  CHECK(restored.ChangesSince(positions).added.empty());
+  restored.SetState(job_pb::JobState::DONE);
+  CHECK(restored.ChangesSince(positions).added.size() == 1);
 }
 
 TEST_CASE("a huge message keeps both of its ends, and becomes valid text") {

@@ -7,7 +7,7 @@
 namespace joist::internal {
 
 absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const PipelineOptions& options) {
-  ServerOptions server_options;
+  ServerOptions server_options{.state_directory = options.state_dir, .is_embedded = true};
   // The server has this one job, so the job's limits are its own. It refuses bad values later.
   if (options.parallelism && *options.parallelism > 0) server_options.workers = options.parallelism;
   if (const absl::StatusOr<uint64_t> bytes = ParseByteSize(options.memory); bytes.ok()) {

@@ -1,6 +1,7 @@
 #include "joist/pipeline.h"
 
 #include <future>
+#include <stop_token>
 
 #include "beam/job_api.pb.h"
 #include "initialized.h"
@@ -25,6 +26,11 @@ absl::Status CheckRunnable(const Graph& graph, const PipelineOptions& options) {
     return absl::InvalidArgumentError(
         "--detach needs a job that can outlive this process: give --job_endpoint, and an "
         "--environment_type other than LOOPBACK");
+  }
+  if (!options.state_dir.empty() && !options.job_endpoint.empty()) {
+    return absl::InvalidArgumentError(
+        "--state_dir is for a job that runs in this process. With --job_endpoint, give it to "
+        "`joist serve`");
   }
   if (const auto error = graph.FindError(/*run_checks=*/options.dump_pipeline.empty())) {
     return absl::InvalidArgumentError(*error);
@@ -54,10 +60,12 @@ absl::StatusOr<EmbeddedServer> FindServer(const PipelineOptions& options) {
 }
 
 absl::StatusOr<PipelineResult> Follow(const JobClient& client, const std::string& job_id,
-                                      bool verbose) {
-  JOIST_ASSIGN_OR_RETURN(PipelineResult result, client.Wait(job_id, verbose));
+                                      bool verbose, const std::stop_token& stop) {
+  JOIST_ASSIGN_OR_RETURN(PipelineResult result, client.Wait(job_id, verbose, stop));
   if (result.ok()) {
     result.error.clear();
+  } else if (result.state == PipelineResult::State::kSuspended) {
+    result.error = "the job was suspended. Run the same command again to resume it";
   } else if (result.error.empty()) {
     result.error = result.state == PipelineResult::State::kCancelled ? "the job was cancelled"
                                                                      : "the job failed";
@@ -69,15 +77,19 @@ absl::StatusOr<PipelineResult> Follow(const JobClient& client, const std::string
   return result;
 }
 
-absl::StatusOr<PipelineResult> RunJob(const JobClient& client,
-                                      const job_pb::PrepareJobRequest& request,
+absl::StatusOr<PipelineResult> RunJob(JobClient& client, const job_pb::PrepareJobRequest& request,
                                       const PipelineOptions& options) {
   // The job starts before its id is known, so an early interrupt waits for that.
   std::promise<void> submitted;
   absl::StatusOr<std::string> job_id;
+  std::stop_source suspension;
   const InterruptWatch watch([&, known = submitted.get_future().share()] {
     known.wait();
-    if (job_id.ok()) client.Cancel(*job_id).IgnoreError();
+    if (!options.state_dir.empty()) {
+      suspension.request_stop();
+    } else if (job_id.ok()) {
+      client.Cancel(*job_id).IgnoreError();
+    }
   });
   job_id = client.Submit(request);
   submitted.set_value();
@@ -86,7 +98,7 @@ absl::StatusOr<PipelineResult> RunJob(const JobClient& client,
   if (options.detach) {
     return PipelineResult{.state = PipelineResult::State::kDetached, .job_id = *job_id};
   }
-  return Follow(client, *job_id, options.verbose);
+  return Follow(client, *job_id, options.verbose, suspension.get_token());
 }
 
 absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOptions& options) {
@@ -96,11 +108,13 @@ absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOption
   const job_pb::PrepareJobRequest request = MakeSubmission(graph, environment.proto, options);
   if (!options.dump_pipeline.empty()) return Dump(request, options.dump_pipeline);
 
-  JOIST_ASSIGN_OR_RETURN(const EmbeddedServer server, FindServer(options));
+  JOIST_ASSIGN_OR_RETURN(EmbeddedServer server, FindServer(options));
   const std::unique_ptr<LoopbackPool> pool =
       std::move(environment.pool);  // Stops before the server.
-  const JobClient client(server.endpoint);
+  JobClient client(server.endpoint);
   JOIST_ASSIGN_OR_RETURN(PipelineResult result, RunJob(client, request, options));
+  // The server suspends the job as it stops, and the job must not lose its workers first.
+  if (result.state == PipelineResult::State::kSuspended) server.owner.reset();
   if (result.state != PipelineResult::State::kDone) return result;
   if (auto error = FindUnprovenAssertion(graph, result.metrics)) {
     result.state = PipelineResult::State::kFailed;

@@ -1,16 +1,36 @@
 """A client of a server's Job API."""
 
 import grpc
+from apache_beam.coders import VarIntCoder
 from apache_beam.portability.api import beam_job_api_pb2 as api
 from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
 
 TIMEOUT_S = 120
 
 
-def job_ids(endpoint: str) -> set[str]:
+def job_states(endpoint: str) -> dict[str, str]:
+    """By id, in the order in which the jobs started."""
     with grpc.insecure_channel(endpoint) as channel:
         jobs = stubs.JobServiceStub(channel).GetJobs(api.GetJobsRequest(), timeout=TIMEOUT_S)
-    return {job.job_id for job in jobs.job_info}
+    return {job.job_id: api.JobState.Enum.Name(job.state) for job in jobs.job_info}
+
+
+def job_ids(endpoint: str) -> set[str]:
+    return set(job_states(endpoint))
+
+
+def cancel(endpoint: str, job_id: str) -> None:
+    with grpc.insecure_channel(endpoint) as channel:
+        stubs.JobServiceStub(channel).Cancel(api.CancelJobRequest(job_id=job_id), timeout=TIMEOUT_S)
+
+
+def committed_count(endpoint: str, job_id: str, name: str) -> int:
+    """The total of the user's counters of this name."""
+    with grpc.insecure_channel(endpoint) as channel:
+        request = api.GetJobMetricsRequest(job_id=job_id)
+        reply = stubs.JobServiceStub(channel).GetJobMetrics(request, timeout=TIMEOUT_S)
+    counters = [info for info in reply.metrics.committed if info.labels.get("NAME") == name]
+    return sum(VarIntCoder().decode(info.payload) for info in counters)
 
 
 class FinishedJob:

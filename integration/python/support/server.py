@@ -13,13 +13,15 @@ GREETING = re.compile(r"Joist job server listening on (127\.0\.0\.1:\d+)\n")
 
 
 class Server:
-    """Serves on a free port. Its log and its temporary files go into `directory`."""
+    """Serves on `port`, or on a free one. Its log and its temporary files go into `directory`."""
 
-    def __init__(self, program: Path, directory: Path, flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self, program: Path, directory: Path, flags: Sequence[str] = (), port: int = 0
+    ) -> None:
         self.temp_dir = directory / "temp"
         self.temp_dir.mkdir()
         self._log_path = directory / "server.log"
-        command = [str(program), "serve", "--port", "0", "--temp-dir", str(self.temp_dir), *flags]
+        command = [str(program), "serve", f"--port={port}", f"--temp-dir={self.temp_dir}", *flags]
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, text=True

@@ -53,6 +53,7 @@ rocksdb::Options MakeOptions(uint64_t memory_bytes) {
   options.level_compaction_dynamic_level_bytes = true;
   options.max_open_files = 256;
   options.max_manifest_file_size = uint64_t{16} << 20;
+  options.db_host_id = "";  // Otherwise each table names this machine.
   options.allow_fallocate = false;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;

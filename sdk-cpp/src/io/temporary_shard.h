@@ -9,6 +9,8 @@
 
 #include "joist/io/file_system.h"
 #include "joist/model/coder.h"
+#include "joist/model/durable_job.h"
+#include "joist/pcollection.h"
 
 namespace joist::internal {
 
@@ -41,6 +43,22 @@ class TemporaryShard {
 
 // Gives a complete shard its final name, unless an earlier attempt has.
 void MoveIntoPlace(const std::string& path, const std::string& target);
+
+// For the step that moves shards into place. With weak productions it could otherwise publish the
+// files of bundles that a crash then undoes.
+template <typename Transform>
+struct OnDurableInput {
+  template <typename T>
+  auto Expand(const PCollection<T>& input) const {
+    Access::GraphOf(input).current().annotations[kPrefersStableInput] = "";
+    return transform.Expand(input);
+  }
+
+  Transform transform;
+};
+
+template <typename Transform>
+OnDurableInput(Transform) -> OnDurableInput<Transform>;
 
 // Deals lines out in turn. The first line picks the start, so small bundles spread out too.
 struct AssignShard {

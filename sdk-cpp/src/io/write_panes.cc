@@ -86,7 +86,8 @@ struct PublishPane {
 
 PCollection<std::string> WritePanes(const PCollection<std::string>& lines, const PaneFiles& files) {
   return lines | Named("AssignShard", AssignPaneShard{files.shards}) | GroupByKey() |
-         Named("Write", Map(WritePane{files})) | Reshuffle() | Named("Publish", Map(PublishPane()));
+         Named("Write", Map(WritePane{files})) | Reshuffle() |
+         Named("Publish", OnDurableInput{Map(PublishPane())});
 }
 
 }  // namespace joist::internal

@@ -188,7 +188,8 @@ PCollection<std::string> WriteText::Expand(const PCollection<std::string>& lines
                     Named("Write", Map(internal::WriteGroup{directory}))
               : all | Named("Write", ParDo(internal::WriteBundle{directory}));
   const internal::Publish publish{prefix, suffix_, directory, shards_.value_or(1)};
-  return lines.pipeline() | Impulse() | Named("Publish", ParDo(publish, AsIterable(written)));
+  return lines.pipeline() | Impulse() |
+         Named("Publish", internal::OnDurableInput{ParDo(publish, AsIterable(written))});
 }
 
 }  // namespace joist

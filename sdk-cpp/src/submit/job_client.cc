@@ -1,10 +1,13 @@
 #include "submit/job_client.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <thread>
 
 #include "beam/artifact_api.grpc.pb.h"
 #include "beam/job_api.grpc.pb.h"
+#include "joist/model/durable_job.h"
 #include "joist/model/format.h"
 #include "joist/model/proto_conversion.h"
 #include "joist/model/rpc.h"
@@ -19,6 +22,8 @@ using StagingStream =
 
 constexpr std::chrono::seconds kCallTimeout{60};
 constexpr std::chrono::minutes kStagingTimeout{10};
+constexpr std::chrono::seconds kRestartTimeout{60};
+constexpr std::chrono::milliseconds kReconnectPause{100};
 
 // The server's own refusals need no more words.
 absl::Status Explain(const grpc::Status& status, const std::string& endpoint) {
@@ -36,18 +41,27 @@ absl::Status Explain(const grpc::Status& status, const std::string& endpoint) {
 }
 
 template <typename Request, typename Response>
-absl::StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
-                              const std::string& endpoint,
-                              grpc::Status (job_pb::JobService::Stub::*method)(grpc::ClientContext*,
-                                                                               const Request&,
-                                                                               Response*),
+using Method = grpc::Status (job_pb::JobService::Stub::*)(grpc::ClientContext*, const Request&,
+                                                          Response*);
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Call(grpc::ClientContext& context,
+                              const std::shared_ptr<grpc::Channel>& channel,
+                              const std::string& endpoint, Method<Request, Response> method,
                               const Request& request) {
-  grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
   job_pb::JobService::Stub stub(channel);
   Response response;
   JOIST_RETURN_IF_ERROR(Explain((stub.*method)(&context, request, &response), endpoint));
   return response;
+}
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
+                              const std::string& endpoint, Method<Request, Response> method,
+                              const Request& request) {
+  grpc::ClientContext context;
+  return Call(context, channel, endpoint, method, request);
 }
 
 absl::Status SendArtifact(const ArtifactOffer& offer, const job_pb::GetArtifactRequest& request,
@@ -92,9 +106,11 @@ absl::Status StageArtifacts(const std::shared_ptr<grpc::Channel>& channel,
 std::optional<PipelineResult::State> FinalState(job_pb::JobState::Enum state) {
   switch (state) {
     case job_pb::JobState::DONE:
-    case job_pb::JobState::DRAINED:
-    case job_pb::JobState::UPDATED:
       return PipelineResult::State::kDone;
+    case job_pb::JobState::DRAINED:
+      return PipelineResult::State::kDrained;
+    case job_pb::JobState::UPDATED:
+      return PipelineResult::State::kUpdated;
     case job_pb::JobState::FAILED:
       return PipelineResult::State::kFailed;
     case job_pb::JobState::CANCELLED:
@@ -115,12 +131,55 @@ void Receive(const job_pb::JobMessage& message, bool verbose, PipelineResult& re
   }
 }
 
+// Follows one job's messages, over as many connections as it takes.
+class MessageReader {
+ public:
+  MessageReader(const std::string& job_id, bool verbose)
+      : verbose_(verbose), result_{.job_id = job_id} {}
+
+  // OK once the job has ended.
+  absl::Status Read(const std::shared_ptr<grpc::Channel>& channel, const std::stop_token& stop) {
+    grpc::ClientContext context;
+    const std::stop_callback on_stop(stop, [&] { context.TryCancel(); });
+    job_pb::JobService::Stub stub(channel);
+    job_pb::JobMessagesRequest request;
+    request.set_job_id(result_.job_id);
+    const auto stream = stub.GetMessageStream(&context, request);
+
+    const std::string seen_until = latest_time_;  // The server replays the job's history.
+    job_pb::JobMessagesResponse event;
+    for (was_connected_ = false; stream->Read(&event); was_connected_ = true) {
+      const job_pb::JobMessage& message = event.message_response();
+      const bool is_error = message.importance() == job_pb::JobMessage::JOB_MESSAGE_ERROR;
+      if (is_error || seen_until.empty() || message.time() > seen_until) {
+        Receive(message, verbose_, result_);
+      }
+      latest_time_ = std::max(latest_time_, message.time());
+      if (const auto state = FinalState(event.state_response().state())) {
+        result_.state = *state;
+        return absl::OkStatus();
+      }
+    }
+    const absl::Status status = FromGrpcStatus(stream->Finish());
+    return status.ok() ? absl::UnavailableError("it closed the stream") : status;
+  }
+
+  bool was_connected() const { return was_connected_; }  // In the last Read().
+  const PipelineResult& result() const { return result_; }
+
+ private:
+  const bool verbose_;
+  PipelineResult result_;
+  std::string latest_time_;
+  bool was_connected_ = false;
+};
+
 }  // namespace
 
 JobClient::JobClient(const std::string& endpoint)
     : endpoint_(endpoint), channel_(OpenChannel(endpoint)) {}
 
-absl::StatusOr<std::string> JobClient::Submit(const job_pb::PrepareJobRequest& request) const {
+absl::StatusOr<std::string> JobClient::Submit(const job_pb::PrepareJobRequest& request) {
   JOIST_ASSIGN_OR_RETURN(const job_pb::PrepareJobResponse prepared,
                          Call(channel_, endpoint_, &job_pb::JobService::Stub::Prepare, request));
   if (const std::string& url = prepared.artifact_staging_endpoint().url(); !url.empty()) {
@@ -131,29 +190,36 @@ absl::StatusOr<std::string> JobClient::Submit(const job_pb::PrepareJobRequest& r
   }
   job_pb::RunJobRequest run;
   run.set_preparation_id(prepared.preparation_id());
+  grpc::ClientContext context;
   JOIST_ASSIGN_OR_RETURN(const job_pb::RunJobResponse running,
-                         Call(channel_, endpoint_, &job_pb::JobService::Stub::Run, run));
+                         Call(context, channel_, endpoint_, &job_pb::JobService::Stub::Run, run));
+  is_durable_ = context.GetServerInitialMetadata().contains(kDurableJobKey);
   return running.job_id();
 }
 
-absl::StatusOr<PipelineResult> JobClient::Wait(const std::string& job_id, bool verbose) const {
-  grpc::ClientContext context;
-  job_pb::JobService::Stub stub(channel_);
-  job_pb::JobMessagesRequest request;
-  request.set_job_id(job_id);
-  const auto stream = stub.GetMessageStream(&context, request);
-
-  PipelineResult result{.job_id = job_id};
-  job_pb::JobMessagesResponse event;
-  while (stream->Read(&event)) {
-    if (event.has_message_response()) Receive(event.message_response(), verbose, result);
-    if (const auto state = FinalState(event.state_response().state())) {
-      result.state = *state;
-      return result;
+absl::StatusOr<PipelineResult> JobClient::Wait(const std::string& job_id, bool verbose,
+                                               const std::stop_token& stop) const {
+  MessageReader reader(job_id, verbose);
+  auto deadline = std::chrono::steady_clock::now() + kRestartTimeout;
+  while (true) {
+    const absl::Status status = reader.Read(channel_, stop);
+    if (status.ok()) return reader.result();
+    if (stop.stop_requested()) {
+      return PipelineResult{.state = PipelineResult::State::kSuspended, .job_id = job_id};
     }
+    const auto now = std::chrono::steady_clock::now();
+    if (is_durable_ && reader.was_connected()) {
+      std::fprintf(stderr, "warning: lost the job server at %s. Waiting for it to restart.\n",
+                   endpoint_.c_str());
+      deadline = now + kRestartTimeout;
+    }
+    if (!is_durable_ || absl::IsNotFound(status) || now > deadline) {
+      return absl::UnavailableError(Format("lost the job server at {} before job {} ended: {}",
+                                           endpoint_, job_id, status.message()));
+    }
+    std::this_thread::sleep_for(kReconnectPause);
+    grpc::experimental::ChannelResetConnectionBackoff(channel_.get());
   }
-  return absl::UnavailableError(Format("lost the job server at {} before job {} ended: {}",
-                                       endpoint_, job_id, stream->Finish().error_message()));
 }
 
 absl::Status JobClient::Cancel(const std::string& job_id) const {

@@ -231,6 +231,8 @@ void WriteOptions(const PipelineOptions& options, google::protobuf::Struct& resu
   set("optimizer", options.optimizer);
   set("mode", options.mode);
   set("memory", options.memory);
+  set("productions", options.productions);
+  if (options.update) set("update", "true");
   if (options.parallelism) set("parallelism", std::to_string(*options.parallelism));
   if (options.rebalance) set("rebalance", *options.rebalance ? "true" : "false");
   if (options.direct_seed) set("direct_seed", std::to_string(*options.direct_seed));

@@ -19,6 +19,13 @@ struct ServerOptions {
   std::filesystem::path temp_directory;  // For staged and spilled files. By default, $TMPDIR.
   bool log_to_stderr = false;
 
+  // If set, jobs are durable, and all their files are here.
+  std::filesystem::path state_directory;
+
+  // Whether it serves only the program that it is part of. A stored job then waits until that
+  // program submits it again.
+  bool is_embedded = false;
+
   // Pipeline options for the jobs that do not set them, such as {"engine", "direct"}.
   std::map<std::string, std::string> default_options;
 
@@ -26,8 +33,9 @@ struct ServerOptions {
   bool health_and_reflection = false;
 };
 
-// Serves the Job and Artifact APIs on 127.0.0.1. Destroying it cancels the running jobs, waits
-// for their workers to end, and removes every temporary file.
+// Serves the Job and Artifact APIs on 127.0.0.1. Destroying it suspends the running jobs, or
+// cancels them if they are not durable, waits for their workers to end, and removes every
+// temporary file.
 class JobServer {
  public:
   static absl::StatusOr<std::unique_ptr<JobServer>> Start(const ServerOptions& options);

@@ -12,6 +12,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "joist/model/durable_job.h"
 #include "joist/model/format.h"
 #include "joist/model/retractions.h"
 #include "joist/model/status.h"
@@ -210,6 +211,7 @@ class GraphReader {
     JOIST_ASSIGN_OR_RETURN(node.inputs, ReadPorts(transform.inputs(), label));
     JOIST_ASSIGN_OR_RETURN(node.outputs, ReadPorts(transform.outputs(), label));
     JOIST_RETURN_IF_ERROR(ReadPayload(transform.spec().payload(), node));
+    node.needs_stable_input |= transform.annotations().contains(kPrefersStableInput);
     graph_.nodes.push_back(std::move(node));
     return absl::OkStatus();
   }

@@ -1,0 +1,3 @@
+#include "revision.h"
+
+int Revision() { return REVISION; }

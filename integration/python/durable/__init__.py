@@ -1,0 +1,1 @@
+"""Jobs that outlive their server: recovery, update and the state directory."""

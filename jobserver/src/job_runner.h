@@ -1,0 +1,72 @@
+// Runs one job's plan on the engine.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/synchronization/mutex.h>
+
+#include "joist/fnapi/fn_server.h"
+#include "joist/local/engine.h"
+#include "journal.h"
+#include "server_log.h"
+#include "submission.h"
+
+namespace joist::internal {
+
+class StateDirectory;
+class StoredJob;
+
+// What all jobs share. It outlives them.
+struct JobRuntime {
+  FnServer& fn_server;
+  Engine& engine;
+  const ServerLog& log;
+  const StateDirectory* state = nullptr;  // Null unless jobs are durable.
+  bool is_embedded = false;
+};
+
+// Keeps the journal up to date during a run, but gives it no final state. A durable job may have
+// many runs, one after the other. Thread-safe.
+class JobRunner {
+ public:
+  JobRunner(JobRuntime runtime, std::string job_id, Journal& journal)
+      : runtime_(runtime), id_(std::move(job_id)), journal_(journal) {}
+
+  // Returns the engine's outcome, once the workers are gone. Takes the submission's plan.
+  absl::Status Run(Submission& submission, const StoredJob* stored);
+
+  // Makes this run end soon, and every later one at once, until Release().
+  void Stop();
+  void Release();
+
+  // Whether Stop() has been called, after waiting up to `timeout` for that.
+  bool AwaitStop(absl::Duration timeout) const;
+
+  // Of the current run, or else of the last.
+  job_pb::MetricResults Metrics() const;
+  std::vector<std::string> StageSummary() const;
+
+  void Warn(const std::string& message);
+
+ private:
+  absl::StatusOr<std::unique_ptr<WorkerFactory>> NewWorkerFactory(const Submission& submission);
+  absl::Status RunPlan(Submission& submission, const StoredJob* stored);
+  void Adopt(std::unique_ptr<RunningJob> running, std::map<std::string, std::string> names);
+  void Retire();
+
+  const JobRuntime runtime_;
+  const std::string id_;
+  Journal& journal_;
+
+  mutable absl::Mutex mutex_;
+  bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
+  std::unique_ptr<RunningJob> running_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::string> transform_names_ ABSL_GUARDED_BY(mutex_);
+  JobStatistics last_statistics_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace joist::internal
