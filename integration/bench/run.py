@@ -22,6 +22,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 JOIST_BIN = Path(os.environ.get("JOIST_BIN") or HERE.parents[1] / "build" / "bin").resolve()
 BEAM_PYTHON = os.environ.get("BEAM_PYTHON") or str(HERE.parents[1] / "build/venv/bin/python")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "joist", "bench")
 WORKLOADS = {"wordcount": "text", "sessions": "events", "hot_items": "events", "medians": "events"}
 FULL_SIZE = {"text": 500_000_000, "events": 20_000_000}
 SYSTEMS = ["floor", "flink", "spark-rdd", "spark-df", "beam", "joist"]
@@ -207,7 +208,6 @@ def parse_args() -> argparse.Namespace:
 
         return parse
 
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "joist", "bench")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
@@ -229,7 +229,7 @@ def parse_args() -> argparse.Namespace:
     add("--repeat", type=int, default=1, help="report the median of this many runs")
     add("--timeout", type=float, default=3600, help="seconds allowed for one run")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
-    add("--cache", type=Path, default=cache, help="where builds, inputs and outputs go")
+    add("--cache", type=Path, default=CACHE, help="where builds, inputs and outputs go")
     add("--joist-args", type=shlex.split, default="", help="appended to Joist's command line")
     add("--beam-args", type=shlex.split, default="", help="Beam pipeline options")
     args = parser.parse_args()

@@ -134,6 +134,16 @@ def test_a_staged_package_is_installed_for_the_worker_alone(options, outcome, bo
     assert b"ModuleNotFoundError" in trial.stderr
 
 
+def test_boot_serves_another_runner(prism, outcome, boot_flags):
+    flags = ["--runner=PortableRunner", f"--job_endpoint={prism}", *boot_flags]
+    flags.append("--experiments=disable_logging_submission_environment")
+
+    with beam.Pipeline(options=PipelineOptions(flags)) as pipeline:
+        outcome.watch("seen", pipeline | beam.Create([1, 2]) | beam.Map(lambda n: n * 10))
+
+    outcome.expect("seen", [10, 20])
+
+
 @pytest.mark.parametrize(
     ("image", "needed"),
     [

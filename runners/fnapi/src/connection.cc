@@ -32,8 +32,10 @@ Connection::OpenStream::~OpenStream() {
 }
 
 Connection::Connection(std::shared_ptr<const fn_pb::ProvisionInfo> provision_info,
-                       std::function<void(const WorkerLog&)> on_log)
-    : provision_info_(std::move(provision_info)), on_log_(std::move(on_log)) {}
+                       std::function<void(const WorkerLog&)> on_log, bool needs_whole_input)
+    : provision_info_(std::move(provision_info)), on_log_(std::move(on_log)) {
+  if (needs_whole_input) whole_input_.emplace();
+}
 
 // The handler reads only while a response is due. A blocked read can be ended only with an error,
 // and harnesses skip their teardown when the control stream fails.
@@ -117,6 +119,16 @@ void Connection::StartBundle(const fn_pb::InstructionRequest& request,
   if (data_.has_ended()) Break(StreamEnded("data"));
   Send(request);
   if (const absl::Status reason = break_reason(); !reason.ok()) exchange->OnWorkerLost(reason);
+}
+
+bool Connection::WriteData(const fn_pb::Elements& elements) {
+  if (!whole_input_) return data_.Write(elements);
+  const absl::StatusOr<std::optional<fn_pb::Elements>> whole = whole_input_->Add(elements);
+  if (!whole.ok()) {
+    Break(whole.status());
+    return false;
+  }
+  return !whole->has_value() || data_.Write(**whole);
 }
 
 absl::StatusOr<fn_pb::InstructionResponse> Connection::Call(fn_pb::InstructionRequest request,

@@ -18,6 +18,7 @@
 #include "exchange.h"
 #include "joist/fnapi/fn_server.h"
 #include "lent_stream.h"
+#include "whole_input.h"
 
 namespace joist::internal {
 
@@ -43,7 +44,7 @@ class Connection {
   };
 
   Connection(std::shared_ptr<const fn_pb::ProvisionInfo> provision_info,
-             std::function<void(const WorkerLog&)> on_log);
+             std::function<void(const WorkerLog&)> on_log, bool needs_whole_input);
 
   // For the handlers.
   const fn_pb::ProvisionInfo& provision_info() const { return *provision_info_; }
@@ -59,7 +60,7 @@ class Connection {
                    const std::shared_ptr<Exchange>& exchange);
 
   // Waits for the harness to open its data stream, which it does lazily. False if data has stopped.
-  bool WriteData(const fn_pb::Elements& elements) { return data_.Write(elements); }
+  bool WriteData(const fn_pb::Elements& elements);
 
   // Fails every write of data, so no later bundle can run. Requests are still answered.
   void StopData() { data_.Seal(); }
@@ -96,6 +97,7 @@ class Connection {
   const std::shared_ptr<const fn_pb::ProvisionInfo> provision_info_;
   LentStream<fn_pb::InstructionRequest, fn_pb::InstructionResponse> control_;
   LentStream<fn_pb::Elements, fn_pb::Elements> data_;
+  std::optional<WholeInput> whole_input_;  // Used by the one thread that writes data.
 
   absl::Mutex log_mutex_;
   std::function<void(const WorkerLog&)> on_log_ ABSL_GUARDED_BY(log_mutex_);

@@ -27,7 +27,8 @@ FnWorker::FnWorker(Routes& routes, Descriptors& descriptors, const JobEnvironmen
     : routes_(routes),
       descriptors_(descriptors),
       patience_(absl::FromChrono(job.connect_timeout)),
-      connection_(std::make_shared<Connection>(environment.provision_info, job.on_log)),
+      connection_(std::make_shared<Connection>(environment.provision_info, job.on_log,
+                                               NeedsWholeInput(environment.environment))),
       listing_(routes.workers, RandomId("worker"), connection_),
       metric_reader_(*connection_, patience_) {
   const LaunchRequest request{.environment = environment.environment,
