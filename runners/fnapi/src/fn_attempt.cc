@@ -74,7 +74,7 @@ class FnAttempt final : public Attempt {
                                                      [this] { connection_.StopData(); });
     const Directory<Exchange>::Listing listing(worker_.routes().bundles, instruction_id_, exchange);
 
-    connection_.StartBundle(BundleRequest(instruction_id_, descriptor_id, io.CacheTokens()),
+    connection_.StartBundle(BundleRequest(instruction_id_, descriptor_id, TokensForHarness(io)),
                             exchange);
     is_running_ = true;
     if (const absl::Status fed = Feed(io); !fed.ok()) exchange->Fail(fed);
@@ -82,6 +82,20 @@ class FnAttempt final : public Attempt {
     is_running_ = false;
     if (exchange->has_lost_worker()) return worker_.Explain(response.status());
     return response;
+  }
+
+  std::vector<CacheToken> TokensForHarness(const BundleIo& io) {
+    StateTokens& state_tokens = worker_.descriptors().state_tokens();
+    std::vector<CacheToken> tokens;
+    for (CacheToken& token : io.CacheTokens()) {
+      if (!token.transform_id.empty()) {
+        tokens.push_back(std::move(token));
+      } else if (std::optional<std::string> issued = state_tokens.Issue(
+                     worker_.state_caches(), program_, StateUse::Decode(token.token))) {
+        tokens.push_back({.token = *std::move(issued)});
+      }
+    }
+    return tokens;
   }
 
   // Returns only the errors of `io`. When a write fails, the exchange learns why by another way.

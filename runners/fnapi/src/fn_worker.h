@@ -13,6 +13,7 @@
 #include "launcher.h"
 #include "metric_reader.h"
 #include "services.h"
+#include "state_tokens.h"
 
 namespace joist::internal {
 
@@ -43,6 +44,7 @@ class FnWorker final : public Worker {
   Descriptors& descriptors() { return descriptors_; }
   Connection& connection() { return *connection_; }
   MetricReader& metric_reader() { return metric_reader_; }
+  StateTokens::WorkerCaches& state_caches() { return state_caches_; }
 
   // How long the harness may take over what runs none of the user's code.
   absl::Duration patience() const { return patience_; }
@@ -57,6 +59,7 @@ class FnWorker final : public Worker {
   const std::shared_ptr<Connection> connection_;
   const Directory<Connection>::Listing listing_;
   MetricReader metric_reader_;
+  StateTokens::WorkerCaches state_caches_;
   std::unique_ptr<Launcher> launcher_;
 };
 

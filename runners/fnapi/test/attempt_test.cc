@@ -3,6 +3,7 @@
 #include <google/protobuf/text_format.h>
 
 #include "catch.h"
+#include "joist/model/state_use.h"
 #include "rig.h"
 
 namespace joist::internal {
@@ -63,7 +64,7 @@ TEST_CASE("input arrives in order, and its end markers together and empty") {
   Rig rig;
   rig.program.timers = {{"dofn", "first"}, {"dofn", "second"}};
   rig.io.input = {{.timer_endpoint = 1, .bytes = "timer"}, {.bytes = "values"}};
-  rig.io.tokens = {{.token = "state"}, {"dofn", "side", "side token"}};
+  rig.io.tokens = {{.token = StateUse{1, {0}}.Encode()}, {"dofn", "side", "side token"}};
   rig.Connect();
   rig.StartBundle();
 

@@ -3,6 +3,7 @@
 #include "bundle/bundles.h"
 #include "bundle/output_stager.h"
 #include "joist/model/format.h"
+#include "joist/model/state_use.h"
 #include "joist/model/status.h"
 
 namespace joist::internal {
@@ -20,8 +21,10 @@ class FeedTransaction final : public Transaction {
 
   std::vector<CacheToken> CacheTokens() const override {
     std::vector<CacheToken> tokens;
-    tokens.reserve(sides_.size());
+    tokens.reserve(sides_.size() + 1);
     for (const auto& side : sides_) tokens.push_back(side->cache_token());
+    const StateUse use{.bundle = id_, .key_groups = feed_->StateKeyGroups()};
+    if (!use.key_groups.empty()) tokens.push_back({.token = use.Encode()});
     return tokens;
   }
 
