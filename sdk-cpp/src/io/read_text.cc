@@ -113,12 +113,16 @@ struct ReadLines {
   }
 };
 
+// A range is one piece of work, and is never split. A slow one so stays in its bundle, and the
+// engine stops asking for more once too many others have overtaken that.
 struct ReadRange {
-  static OffsetRange InitialRestriction(const FileRange& part) { return part.range; }
+  static OffsetRange InitialRestriction(const FileRange& /*part*/) { return {0, 1}; }
 
   static void Process(const FileRange& part, RestrictionTracker<OffsetRange>& tracker,
                       Emitter<std::string>& emit) {
-    ReadLines::Process(part.file, tracker, emit);
+    if (!tracker.TryClaim(int64_t{0})) return;
+    RestrictionTracker<OffsetRange> lines(part.range);
+    ReadLines::Process(part.file, lines, emit);
   }
 };
 

@@ -1,3 +1,4 @@
+#include <map>
 #include <utility>
 
 #include "bundle/slice_feed.h"
@@ -13,6 +14,10 @@ constexpr uint64_t kMostBundleBytes = uint64_t{32} << 20;
 
 // Several restrictions in a bundle let a combiner in the harness see more data at once.
 constexpr uint64_t kMostRestrictions = 8;
+
+// How many bundles, for each slot, may overtake a slow restriction of a stream. It holds the
+// watermark, so all that is read past it piles up in open windows.
+constexpr int64_t kMostLeadPerSlot = 8;
 
 BundleSizing SizingFor(const StageContext& context) {
   const auto shares = static_cast<uint64_t>(context.parallelism);
@@ -44,6 +49,7 @@ class ElementInput final : public MainInput {
   bool has_ready_work() const override { return ledger_.has_ready_work(); }
 
   FeedFactory Start(BundleId id, Timestamp /*output_watermark*/) override {
+    ordinals_[id] = ++started_;
     return [context = context_, layout = layout_, slices = ledger_.Start(id)](SdkCaller&) {
       return MakeSliceFeed(*context, layout, *slices, MakePageSource(layout));
     };
@@ -51,17 +57,31 @@ class ElementInput final : public MainInput {
 
   absl::Status Commit(const CommitRecord& record) override {
     ledger_.Commit(record);
+    if (!record.primary) ordinals_.erase(record.bundle);
     return absl::OkStatus();
   }
 
   std::optional<Hold> hold() const override { return ledger_.hold(); }
   Timestamp wake_time() const override { return ledger_.wake_time(); }
-  uint64_t backlog_bytes() const override { return ledger_.ready_bytes(); }
+
+  // A straggler counts as more than a bundle can work off, which makes the sources upstream wait.
+  uint64_t backlog_bytes() const override {
+    return ledger_.ready_bytes() + (HasStraggler() ? context_->blocks.working_bytes() + 1 : 0);
+  }
 
  private:
+  bool HasStraggler() const {
+    const Stage& stage = context_->stage;
+    if (stage.kind != Stage::Kind::kSplittable || stage.is_bounded || ordinals_.empty())
+      return false;
+    return started_ - ordinals_.begin()->second >= kMostLeadPerSlot * context_->parallelism;
+  }
+
   const std::shared_ptr<const StageContext> context_;
   const WindowedValueLayout layout_;
   SliceLedger ledger_;
+  int64_t started_ = 0;
+  std::map<BundleId, int64_t> ordinals_;  // Of the running bundles, among all that have started.
 };
 
 }  // namespace
