@@ -3,12 +3,18 @@
 import time
 
 import apache_beam as beam
+import grpc
 import pytest
+from apache_beam.metrics import MetricsFilter
+from apache_beam.portability.api import beam_job_api_pb2 as api
+from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
 from apache_beam.testing.test_stream import TestStream as Stream
 from apache_beam.transforms import trigger, userstate, window
 from apache_beam.transforms.periodicsequence import PeriodicImpulse
 from apache_beam.transforms.timeutil import TimeDomain
 from apache_beam.utils.timestamp import Timestamp
+
+from support.jobs import job_ids
 
 MODES = ["batch", "micro-batch", "streaming"]
 
@@ -97,3 +103,37 @@ def test_a_processing_time_timer_counts_from_the_test_clock(options, outcome):
     with beam.Pipeline(options=options(streaming=True)) as p:
         outcome.watch("batches", p | stream | beam.ParDo(FlushAfterAMinute()))
     outcome.expect("batches", [(0, 1), (2, 3)])
+
+
+def test_dropped_late_data_shows_among_the_counters(options):
+    stream = Stream().advance_watermark_to(15)
+    stream.add_elements([window.TimestampedValue(("k", t), t) for t in (3, 9, 12)])
+    pipeline = beam.Pipeline(options=options(streaming=True))
+    pipeline | stream | beam.WindowInto(window.FixedWindows(10)) | "Tally" >> beam.GroupByKey()
+
+    result = pipeline.run()
+    result.wait_until_finish()
+
+    dropped = MetricsFilter().with_namespace("joist").with_name("dropped_late")
+    (counter,) = result.metrics().query(dropped)["counters"]
+    assert (counter.key.step, counter.committed) == ("Tally", 2)
+
+
+@pytest.mark.full  # The engine looks for idle stages once a minute.
+@pytest.mark.timeout(300)
+def test_an_idle_job_says_which_stage_holds_the_watermark(server, options):
+    pipeline = beam.Pipeline(options=options(streaming=True))
+    pipeline | "Hourly" >> PeriodicImpulse(fire_interval=3600) | beam.Map(str)
+    earlier_jobs = job_ids(server.endpoint)
+    result = pipeline.run()
+    (job_id,) = job_ids(server.endpoint) - earlier_jobs
+    try:
+        with grpc.insecure_channel(server.endpoint) as channel:
+            request = api.JobMessagesRequest(job_id=job_id)
+            events = stubs.JobServiceStub(channel).GetMessageStream(request, timeout=200)
+            texts = (event.message_response.message_text for event in events)
+            warning = next(text for text in texts if text.startswith("No output for"))
+    finally:
+        result.cancel()
+    assert "Hourly" in warning
+    assert "asked to resume later" in warning

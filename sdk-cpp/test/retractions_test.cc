@@ -23,6 +23,7 @@ using Entry = std::pair<std::string, int64_t>;
 using Events = std::vector<std::pair<Timestamp, Entry>>;
 using Lines = std::vector<std::string>;
 using Sums = RetractingTable<std::string, int64_t>;
+using Texts = RetractingTable<int64_t, std::string>;
 
 template <typename Transform, typename Input>
 concept Accepts = requires(const Transform& transform, const Input& in) { transform.Expand(in); };
@@ -151,17 +152,23 @@ Sums LatestStarts(const Sums& sums) {
          Together() | Named("Latest", CombinePerKey(Max()));
 }
 
-RetractingCollection<std::string> JoinedWithNames(const Sums& sums) {
-  using Name = std::pair<int64_t, std::string>;
-  using Text = std::optional<std::string>;
-  const auto names = sums.pipeline() |
-                     Create(std::vector<Name>{{7, "seven"}, {39, "thirty-nine"}}) | Together() |
-                     WithRetractions();
-  return sums | Map([](const Entry& sum) { return Name(sum.second, sum.first); }) | Together() |
-         FullOuterJoin(names) | Values() | Map([](const std::pair<Text, Text>& row) {
-           return row.first.value_or("nobody") + " has " + row.second.value_or("no name");
-         });
+Texts OwnersOf(const Sums& sums) {
+  return sums | Map([](const Entry& sum) { return std::pair(sum.second, sum.first); }) | Together();
 }
+
+// A session has the sum 7 for a while.
+Texts NamesOfNumbers(const Pipeline& pipeline) {
+  const std::vector<std::pair<int64_t, std::string>> names = {{7, "seven"}, {39, "thirty-nine"}};
+  return pipeline | Create(names) | Together() | WithRetractions();
+}
+
+struct ShowJoined {
+  std::string operator()(const auto& row) const {
+    using Text = std::optional<std::string>;
+    const auto& [left, right] = row.second;
+    return Text(left).value_or("nobody") + " has " + Text(right).value_or("no name");
+  }
+};
 
 // Over the ends of everyone's sessions: 70, 90, 200, 335 and 460 are one chain, until the
 // retraction at 200 splits it. The one at 90 comes when the watermark is past its own lateness.
@@ -174,15 +181,32 @@ RetractingCollection<std::string> SessionsOfSessions(const Sums& sums) {
 
 TEST_CASE("groupings that follow a retracting one end with the batch answer") {
   const bool is_bounded = GENERATE(false, true);
-  CAPTURE(is_bounded);
-  const Pipeline pipeline(test::OnEachEngine());
+  PipelineOptions options = test::OnEachEngine();
+  options.mode = GENERATE("batch", "micro-batch", "streaming");
+  CAPTURE(is_bounded, options.mode);
+  const Pipeline pipeline(options);
   const Sums sums = SessionSums(is_bounded ? Bounded(pipeline) : Streamed(pipeline));
 
   ExpectNet(sums | CountByLength() | Map(ShowEntry()), {"60s 2", "305s 1"});
   ExpectNet(LatestStarts(sums) | Map(ShowEntry()), {"a 30", "b 400"});
-  ExpectNet(JoinedWithNames(sums) | Distinct(),
-            {"a has thirty-nine", "b has no name", "nobody has seven"});
+  ExpectNet(
+      OwnersOf(sums) | FullOuterJoin(NamesOfNumbers(pipeline)) | Map(ShowJoined()) | Distinct(),
+      {"a has thirty-nine", "b has no name", "nobody has seven"});
   ExpectNet(SessionsOfSessions(sums), {"2 in [69, 209)", "59 in [334, 599)"});
+
+  test::CheckSucceeds(pipeline);
+}
+
+TEST_CASE("a join takes back the rows of a value that is retracted, on either side") {
+  const Pipeline pipeline(test::OnEachEngine());
+  const Texts owners = OwnersOf(SessionSums(Streamed(pipeline)));
+  const Texts names = NamesOfNumbers(pipeline);
+
+  ExpectNet(owners | InnerJoin(names) | Map(ShowJoined()), {"a has thirty-nine"});
+  ExpectNet(owners | RightOuterJoin(names) | Map(ShowJoined()),
+            {"a has thirty-nine", "nobody has seven"});
+  ExpectNet(names | LeftOuterJoin(owners) | Map(ShowJoined()),
+            {"thirty-nine has a", "seven has no name"});
 
   test::CheckSucceeds(pipeline);
 }

@@ -9,7 +9,7 @@ from apache_beam.options.pipeline_options import PipelineOptions, PortableOption
 from apache_beam.runners.portability.portable_runner import PortableRunner
 from apache_beam.testing import test_pipeline
 
-from beam_suites.exclusions import OUT_OF_REACH, SLOW, UNBOUNDED_AND_FAILING
+from beam_suites.exclusions import DEPARTS_FROM_JAVA, OUT_OF_REACH, SLOW
 from support.jobs import job_ids
 
 
@@ -23,7 +23,7 @@ def pytest_collection_modifyitems(items):
             continue
         if reason := look_up(item, OUT_OF_REACH):
             item.add_marker(pytest.mark.skip(reason))
-        if reason := look_up(item, UNBOUNDED_AND_FAILING):
+        if reason := look_up(item, DEPARTS_FROM_JAVA):
             item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
         if seconds := look_up(item, SLOW):
             item.add_marker(pytest.mark.full)
@@ -33,7 +33,7 @@ def pytest_collection_modifyitems(items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    is_listed = look_up(item, OUT_OF_REACH) or look_up(item, UNBOUNDED_AND_FAILING)
+    is_listed = look_up(item, OUT_OF_REACH) or look_up(item, DEPARTS_FROM_JAVA)
     if report.skipped and not is_listed:
         report.outcome = "failed"
         report.longrepr = f"skipped without an entry in exclusions.py: {report.longrepr}"

@@ -22,15 +22,16 @@ OUT_OF_REACH = {
     ),
 }
 
-# Unbounded cases that run, and are expected to fail.
-UNBOUNDED_AND_FAILING = {
+# Cases that expect what Python's direct runner does, where Beam's Java runner core, which Joist
+# follows, does otherwise. They run, and must fail. test_java_reference.py has Java's results.
+DEPARTS_FROM_JAVA = {
     "DeduplicateTest.test_deduplication_with_event_time": (
-        "expects a timer to fire when the watermark reaches it, as on Python's direct runner; "
-        "Joist waits until the watermark has passed it, since input of that time may still come"
+        "expects a timer at 60 to fire when the watermark reaches 60; in Java, "
+        "InMemoryTimerInternals.removeNextTimer fires it only once the watermark isAfter its time"
     ),
     "SideInputsTest.test_multi_triggered_gbk_side_input": (
-        "expects a side input to wait for its on-time pane, as on Python's direct runner; "
-        "on Joist it is ready with its first pane"
+        "expects main input to wait for the on-time pane of its side input; in Java, "
+        "SideInputHandler.isReady is true once addSideInputValue has had any pane of the window"
     ),
 }
 

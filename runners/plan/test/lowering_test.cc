@@ -156,6 +156,21 @@ TEST_CASE("a stateful DoFn's input, windows and timers are in the coders of its 
   CHECK(!(stage.timer_families[1].is_event_time || stage.timer_families[1].is_window_expiration));
 }
 
+TEST_CASE("a stateful stage knows the value coders of its maps and multimaps, as they are") {
+  PipelineBuilder p;
+  p.Stateful("Count", p.Source("Read"));
+  p.EditParDo("Count", [&](pipeline_pb::ParDoPayload& payload) {
+    auto& cells = *payload.mutable_state_specs();
+    cells["map"].mutable_map_spec()->set_key_coder_id(p.CoderId(kText));
+    cells["map"].mutable_map_spec()->set_value_coder_id(p.CoderId(kOpaque));
+    cells["multimap"].mutable_multimap_spec()->set_key_coder_id(p.CoderId(kText));
+    cells["multimap"].mutable_multimap_spec()->set_value_coder_id(p.CoderId(kNumber));
+  });
+
+  CHECK(StageRunning(p.ToPlan(), "Count").multimap_values ==
+        std::map<std::string, CoderSpec>{{"map", kOpaque}, {"multimap", kNumber}});
+}
+
 TEST_CASE("a splittable DoFn's residuals are in the coders of its source") {
   PipelineBuilder p;
   p.Splittable("Read", p.Impulse("Start"));

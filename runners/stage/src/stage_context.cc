@@ -73,7 +73,10 @@ void CountDroppedLate(const Stage& stage, int64_t count, MetricSet& metrics) {
   if (count == 0) return;
   ByteWriter sum;
   sum.PutVarint(static_cast<uint64_t>(count));
-  metrics.Add({"joist:metric:dropped_late:v1", urn::kSumInt64, {{"STAGE", stage.name}}},
+  // As a user's counter, since SDKs show no other kind.
+  metrics.Add({urn::kUserCounter,
+               urn::kSumInt64,
+               {{"PTRANSFORM", stage.name}, {"NAMESPACE", "joist"}, {"NAME", "dropped_late"}}},
               sum.Release());
 }
 

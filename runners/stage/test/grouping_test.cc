@@ -338,7 +338,10 @@ TEST_CASE("windows fire as the watermark passes, and data for an expired one is 
 
   driver.Feed({{"k", "late", At(3), {Span(0, 10)}}, {"j", "late", At(4), {Span(0, 10)}}});
   CHECK(DrainGroups(driver).empty());
-  const MetricKey dropped{"joist:metric:dropped_late:v1", urn::kSumInt64, {{"STAGE", "Work"}}};
+  const MetricKey dropped{
+      urn::kUserCounter,
+      urn::kSumInt64,
+      {{"PTRANSFORM", "Work"}, {"NAMESPACE", "joist"}, {"NAME", "dropped_late"}}};
   CHECK(driver.metrics.payloads().at(dropped) == "\x02");
 
   driver.AdvanceTo(Timestamp::Max());

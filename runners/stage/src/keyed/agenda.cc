@@ -29,7 +29,7 @@ std::string TimerKey(const KeyedWindow& scope, const TimerName& name) {
 // Chooses, from due items in time order, those that may share a bundle.
 class Selection {
  public:
-  explicit Selection(size_t limit) : limit_(limit) {}
+  Selection(size_t limit, Timestamp watermark) : limit_(limit), watermark_(watermark) {}
 
   // Returns whether it is worth offering more.
   bool Offer(AgendaItem item) {
@@ -39,7 +39,9 @@ class Selection {
       return ++passed_over_ < kPatience + 4 * items_.size();
     }
     if (item.kind == Kind::kEventTimer && item.time < item.scope.expiry) {
-      first_timers_.try_emplace(item.scope.key, item.time);
+      first_event_timers_.try_emplace(item.scope.key, item.time);
+    } else if (FollowsClock(item)) {
+      first_clock_timers_.try_emplace(item.scope.key, item.time);
     }
     cost_ += 1 + item.windowed_value.size() / kBytesPerItem;
     items_.push_back(std::move(item));
@@ -49,15 +51,26 @@ class Selection {
   std::vector<AgendaItem> Take() { return std::move(items_); }
 
  private:
+  using TimesByKey = absl::flat_hash_map<std::string, Timestamp>;
+
   // Keeps the search in proportion to what it finds, when one key has very many timers due.
   static constexpr size_t kPatience = 64;
   static constexpr size_t kBytesPerItem = 1024;
 
+  // As opposed to a processing-time timer that fires because its window has expired.
+  bool FollowsClock(const AgendaItem& item) const {
+    return item.kind == Kind::kProcessingTimer && item.scope.expiry >= watermark_;
+  }
+
   // A timer that is already in the bundle may set another, which would have to come first.
   bool MayJumpTheQueue(const AgendaItem& item) const {
-    if (item.kind != Kind::kEventTimer && item.kind != Kind::kExpiry) return false;
-    const auto first = first_timers_.find(item.scope.key);
-    return first != first_timers_.end() && first->second < item.time;
+    const auto has_earlier = [&](const TimesByKey& firsts) {
+      const auto first = firsts.find(item.scope.key);
+      return first != firsts.end() && first->second < item.time;
+    };
+    if (FollowsClock(item)) return has_earlier(first_clock_timers_);
+    const bool is_event_time = item.kind == Kind::kEventTimer || item.kind == Kind::kExpiry;
+    return is_event_time && has_earlier(first_event_timers_);
   }
 
   bool Claim(const AgendaItem& item) {
@@ -66,14 +79,16 @@ class Selection {
   }
 
   size_t limit_;
+  Timestamp watermark_;
   size_t cost_ = 0;
   size_t passed_over_ = 0;
   std::vector<AgendaItem> items_;
   absl::flat_hash_map<std::string, Kind> claims_;  // By address.
   absl::flat_hash_set<std::string> waiting_keys_;  // An earlier item of theirs was passed over.
 
-  // By key: the earliest chosen timer whose window has time left for a later one.
-  absl::flat_hash_map<std::string, Timestamp> first_timers_;
+  // The earliest chosen timers whose windows have time left for a later one.
+  TimesByKey first_event_timers_;
+  TimesByKey first_clock_timers_;
 };
 
 }  // namespace
@@ -165,7 +180,7 @@ void Agenda::RemoveExpiry(KeyGroupState& state, const KeyedWindow& scope) const 
 
 std::vector<AgendaItem> Agenda::FindDue(KeyGroupState& state, Timestamp watermark, Timestamp now,
                                         size_t limit) const {
-  Selection selection(limit);
+  Selection selection(limit, watermark);
   const auto offer = [&](std::string_view owner, std::string_view value) {
     std::optional<AgendaItem> item = ParseOwner(owner);
     if (!item) {

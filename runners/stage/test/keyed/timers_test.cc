@@ -77,6 +77,17 @@ TEST_CASE("a timer that another sets comes before the key's later timers in othe
   CHECK(rig.TakeOutputs() == Outputs{"first@10", "next@15", "first@20", "next@25"});
 }
 
+TEST_CASE("a processing-time timer that another sets comes before later ones in other windows") {
+  TimerRig rig;
+  rig.process = [](const DoFnCall& call) { call.SetTimer(kClockFamily, call.time, "first"); };
+  rig.then = [](const DoFnCall& timer) {
+    if (timer.timer_tag == "first") timer.SetTimer(kClockFamily, timer.time + Duration(5), "next");
+  };
+  rig.Send({{"k", 0, At(10), {Span(0, 100)}}, {"k", 0, At(20), {Span(20, 120)}}});
+  rig.AdvanceClock(At(1000));
+  CHECK(rig.TakeOutputs() == Outputs{"first@10", "next@15", "first@20", "next@25"});
+}
+
 TEST_CASE("a key's timers in many windows and families fire in order, in few bundles") {
   TimerRig rig;
   rig.process = [](const DoFnCall& call) { call.SetTimer(call.value % 2, call.time); };
