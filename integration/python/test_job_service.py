@@ -173,8 +173,7 @@ def test_a_job_can_be_looked_up_in_every_way(client):
     (info,) = client.service.GetJobs(api.GetJobsRequest()).job_info
     assert (info.job_id, info.job_name, info.state) == (job_id, "a test", State.DONE)
     assert info.pipeline_options["beam:option:colour:v1"] == "green"
-    with refused(Code.UNIMPLEMENTED, "cancel it"):
-        client.service.Drain(api.DrainJobRequest(job_id=job_id))
+    assert client.service.Drain(api.DrainJobRequest(job_id=job_id)).state == State.DONE
 
 
 def test_a_preparation_is_not_a_job_and_runs_once(client):

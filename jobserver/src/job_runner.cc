@@ -56,6 +56,17 @@ bool JobRunner::AwaitStop(absl::Duration timeout) const {
   return mutex_.AwaitWithTimeout(absl::Condition(&is_stopped_), timeout);
 }
 
+void JobRunner::Drain() {
+  const absl::MutexLock lock(&mutex_);
+  is_draining_ = true;
+  if (running_) running_->Drain();
+}
+
+bool JobRunner::is_draining() const {
+  const absl::MutexLock lock(&mutex_);
+  return is_draining_;
+}
+
 job_pb::MetricResults JobRunner::Metrics() const {
   const absl::MutexLock lock(&mutex_);
   return ReportMetrics(running_ ? running_->Statistics() : last_statistics_, transform_names_);
@@ -98,7 +109,8 @@ absl::Status JobRunner::RunPlan(Submission& submission, const StoredJob* stored)
                      .memory_bytes = settings.memory_bytes,
                      .rebalance = settings.rebalance,
                      .mode = settings.mode,
-                     .shuffle_seed = settings.shuffle_seed()};
+                     .shuffle_seed = settings.shuffle_seed(),
+                     .is_draining = is_draining()};
   if (stored != nullptr) {
     options.scratch_directory = stored->progress_directory();
     options.durability = stored->MakeDurability(settings.productions);
@@ -125,6 +137,9 @@ void JobRunner::Adopt(std::unique_ptr<RunningJob> running,
   transform_names_ = std::move(names);
   if (is_stopped_) {
     running_->Cancel();
+  } else if (is_draining_) {
+    running_->Drain();
+    journal_.SetState(job_pb::JobState::DRAINING);
   } else {
     journal_.SetState(job_pb::JobState::RUNNING);
   }

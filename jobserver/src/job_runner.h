@@ -46,6 +46,10 @@ class JobRunner {
   // Whether Stop() has been called, after waiting up to `timeout` for that.
   bool AwaitStop(absl::Duration timeout) const;
 
+  // Drains this run, and every later one.
+  void Drain();
+  bool is_draining() const;
+
   // Of the current run, or else of the last.
   job_pb::MetricResults Metrics() const;
   std::vector<std::string> StageSummary() const;
@@ -64,6 +68,7 @@ class JobRunner {
 
   mutable absl::Mutex mutex_;
   bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
+  bool is_draining_ ABSL_GUARDED_BY(mutex_) = false;
   std::unique_ptr<RunningJob> running_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::string> transform_names_ ABSL_GUARDED_BY(mutex_);
   JobStatistics last_statistics_ ABSL_GUARDED_BY(mutex_);

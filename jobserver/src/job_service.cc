@@ -102,10 +102,13 @@ class JobService final : public job_pb::JobService::Service {
     });
   }
 
-  grpc::Status Drain(ServerContext* /*context*/, const job_pb::DrainJobRequest* /*request*/,
-                     job_pb::DrainJobResponse* /*response*/) override {
-    return {grpc::StatusCode::UNIMPLEMENTED,
-            "Joist cannot drain a job. Let it finish, or cancel it."};
+  grpc::Status Drain(ServerContext* /*context*/, const job_pb::DrainJobRequest* request,
+                     job_pb::DrainJobResponse* response) override {
+    return WithJob(request->job_id(), [&](ServedJob& job) {
+      const absl::Status status = job.Drain();
+      response->set_state(job.journal().state().state());
+      return ToGrpcStatus(status);
+    });
   }
 
   // The two streams do not know preparation ids. If they did, Python would follow the job on

@@ -36,7 +36,8 @@ size_t BytesOf(const job_pb::JobMessagesResponse& entry) {
 
 bool IsFinal(JobState state) {
   return state == job_pb::JobState::DONE || state == job_pb::JobState::FAILED ||
-         state == job_pb::JobState::CANCELLED || state == job_pb::JobState::UPDATED;
+         state == job_pb::JobState::CANCELLED || state == job_pb::JobState::UPDATED ||
+         state == job_pb::JobState::DRAINED;
 }
 
 Journal::Journal(Entries entries) {

@@ -13,6 +13,7 @@
 #include "joist/fnapi/random_id.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
+#include "joist/plan/drain.h"
 #include "temporary_directories.h"
 
 namespace joist::internal {
@@ -62,6 +63,7 @@ ServedJob::ServedJob(JobRuntime runtime, Submission submission)
       id_(RandomId("job")),
       name_(submission.name),
       options_(WithSettings(submission.options, submission.settings)),
+      drain_refusal_(CheckCanDrain(submission.plan)),
       pipeline_(std::make_shared<const std::string>(std::move(submission.pipeline))),
       thread_(&ServedJob::RunOnce, this, std::move(submission)) {}
 
@@ -74,6 +76,7 @@ ServedJob::ServedJob(JobRuntime runtime, std::unique_ptr<StoredJob> stored)
       journal_(stored_->TakeJournal()) {}
 
 void ServedJob::Recover() {
+  if (stored_->record().is_draining()) runner_.Drain();
   const JobState state = stored_->record().state();
   if (state == job_pb::JobState::CANCELLING) Cancel();
   journal_.SetState(IsFinal(state) ? state : job_pb::JobState::STOPPED);
@@ -109,6 +112,36 @@ void ServedJob::Cancel() {
   journal_.SetState(job_pb::JobState::CANCELLING);
   const bool is_running = thread_.joinable() && !is_thread_done_;
   if (!is_running && !has_ended()) Conclude(absl::CancelledError());
+}
+
+absl::Status ServedJob::Drain() {
+  const absl::MutexLock thread_lock(&thread_mutex_);
+  const absl::Status refusal = FindDrainRefusal();
+  const absl::MutexLock lock(&mutex_);
+  if (has_ended() || is_cancelled_ || runner_.is_draining()) return absl::OkStatus();
+  JOIST_RETURN_IF_ERROR(refusal);
+  if (stored_) JOIST_RETURN_IF_ERROR(StoreDrain());
+  runner_.Drain();
+  journal_.SetState(job_pb::JobState::DRAINING);
+  runtime_.log.Info(Format("{} is draining.", id_));
+  return absl::OkStatus();
+}
+
+absl::Status ServedJob::FindDrainRefusal() const {
+  if (!stored_) return drain_refusal_;
+  JOIST_ASSIGN_OR_RETURN(const stored_pb::JobDefinition definition, stored_->ReadDefinition());
+  JOIST_ASSIGN_OR_RETURN(const Submission submission, Replan(definition));
+  return CheckCanDrain(submission.plan);
+}
+
+// Otherwise a crash could leave a job that has lost some of its sources, and does not know it.
+absl::Status ServedJob::StoreDrain() {
+  stored_->SetDraining(true);
+  const absl::Status status = stored_->Save(journal_);
+  if (status.ok()) return status;
+  stored_->SetDraining(false);
+  return absl::FailedPreconditionError(
+      Format("The job cannot be drained until its record can be stored: {}", status.message()));
 }
 
 void ServedJob::Interrupt() {
@@ -253,8 +286,8 @@ void ServedJob::Conclude(const absl::Status& outcome) {
     for (const std::string& line : runner_.StageSummary()) {
       journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_BASIC, line);
     }
-    runtime_.log.Info(Format("{} is done.", id_));
-    End(job_pb::JobState::DONE);
+    runtime_.log.Info(Format("{} is {}.", id_, runner_.is_draining() ? "drained" : "done"));
+    End(runner_.is_draining() ? job_pb::JobState::DRAINED : job_pb::JobState::DONE);
   } else if (is_cancelled_) {
     // Also if it failed meanwhile: a client that cancels often stops its LOOPBACK workers at once.
     runtime_.log.Info(Format("{} was cancelled.", id_));

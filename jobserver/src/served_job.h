@@ -43,6 +43,10 @@ class ServedJob {
   // Returns before a running job has ended. One that has ended only gives up its progress.
   void Cancel();
 
+  // Returns once the request is durable, and before the job has ended. Does nothing to a job that
+  // has ended or is being cancelled. After an error the job runs on.
+  absl::Status Drain();
+
   // For the server's end: suspends a durable job and cancels any other. The second waits for that.
   void Interrupt();
   void AwaitInterruption();
@@ -81,7 +85,10 @@ class ServedJob {
   absl::StatusOr<Submission> Reopen() const;
   bool IsWorthRetrying(const Outcome& outcome);
 
+  absl::Status FindDrainRefusal() const;
+
   // These need mutex_.
+  absl::Status StoreDrain();
   void Conclude(const absl::Status& outcome);
   void End(JobState state);
   void SaveLocked();
@@ -93,6 +100,7 @@ class ServedJob {
   const std::string id_;
   const std::string name_;
   const google::protobuf::Struct options_;
+  const absl::Status drain_refusal_;  // Of a job that is not durable, whose plan is not kept.
   Journal journal_;
   JobRunner runner_{runtime_, id_, journal_};
 

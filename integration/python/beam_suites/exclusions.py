@@ -6,14 +6,8 @@ Beam's variants of PortableRunnerTest for Docker, and for the Python runner's ow
 executable stages, are not subclassed: they need Docker or a runner's insides.
 """
 
-STARTS_DRAINING = "needs a runner's insides: FnApiRunner's switch to start a job already draining"
-
 # Cases that need cloud services, Docker, downloaded jars or a runner's insides.
 OUT_OF_REACH = {
-    "test_draining_sdf_with_sdf_initiated_checkpointing": STARTS_DRAINING,
-    "test_sdf_default_truncate_when_bounded": STARTS_DRAINING,
-    "test_sdf_default_truncate_when_unbounded": STARTS_DRAINING,
-    "test_sdf_with_truncate": STARTS_DRAINING,
     "SubprocessTest.test_batch_rebatch_pardos": (
         "needs a runner's insides: it catches a warning of the worker, in the test's own process"
     ),

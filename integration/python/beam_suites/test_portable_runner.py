@@ -3,8 +3,10 @@
 import pytest
 from apache_beam.options.pipeline_options import DebugOptions, PortableOptions
 from apache_beam.runners.portability import portable_runner_test as beams
+from apache_beam.runners.portability.fn_api_runner import fn_runner_test as originals
 
 from beam_suites.cases import lift_skips
+from beam_suites.draining import DrainedPipeline
 
 
 class LoopbackTest(beams.PortableRunnerTest):
@@ -20,6 +22,25 @@ class LoopbackTest(beams.PortableRunnerTest):
         debug.experiments = [name for name in debug.experiments if "data_buffer" not in name]
         options.view_as(PortableOptions).environment_type = "LOOPBACK"
         return options
+
+    def create_pipeline(self, is_drain=False):
+        if not is_drain:
+            return super().create_pipeline()
+        options = self.create_options()
+        options.view_as(PortableOptions).environment_type = "LOOPBACK"  # Its start can be delayed.
+        return DrainedPipeline(self.get_runner(), options)
+
+    # PortableRunnerTest replaces these with skips.
+    test_draining_sdf_with_sdf_initiated_checkpointing = (
+        originals.FnApiRunnerTest.test_draining_sdf_with_sdf_initiated_checkpointing
+    )
+    test_sdf_default_truncate_when_bounded = (
+        originals.FnApiRunnerTest.test_sdf_default_truncate_when_bounded
+    )
+    test_sdf_default_truncate_when_unbounded = (
+        originals.FnApiRunnerTest.test_sdf_default_truncate_when_unbounded
+    )
+    test_sdf_with_truncate = originals.FnApiRunnerTest.test_sdf_with_truncate
 
     def test_metrics(self):
         super().test_metrics(check_gauge=True, check_bounded_trie=True)

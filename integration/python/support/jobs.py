@@ -24,6 +24,14 @@ def cancel(endpoint: str, job_id: str) -> None:
         stubs.JobServiceStub(channel).Cancel(api.CancelJobRequest(job_id=job_id), timeout=TIMEOUT_S)
 
 
+def drain(endpoint: str, job_id: str) -> str:
+    """Returns the job's state, without waiting for its end."""
+    with grpc.insecure_channel(endpoint) as channel:
+        request = api.DrainJobRequest(job_id=job_id)
+        reply = stubs.JobServiceStub(channel).Drain(request, timeout=TIMEOUT_S)
+    return str(api.JobState.Enum.Name(reply.state))
+
+
 def committed_count(endpoint: str, job_id: str, name: str) -> int:
     """The total of the user's counters of this name."""
     with grpc.insecure_channel(endpoint) as channel:

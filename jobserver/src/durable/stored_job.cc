@@ -61,6 +61,7 @@ absl::StatusOr<std::unique_ptr<StoredJob>> StoredJob::Create(const StateDirector
     replaced = predecessor->record_;
     record.mutable_progress()->swap(*replaced.mutable_progress());
     record.mutable_temporary_directories()->Swap(replaced.mutable_temporary_directories());
+    record.set_is_draining(replaced.is_draining());
     if (!IsFinal(replaced.state())) replaced.set_state(job_pb::JobState::UPDATED);
     batch.erased_prefixes = predecessor->prefixes_to_erase_;
     batch.writes.push_back({predecessor->Key(kRecordKey), replaced.SerializeAsString()});
@@ -171,6 +172,12 @@ void StoredJob::Request(JobState state) {
   const absl::MutexLock lock(&mutex_);
   if (IsFinal(record_.state())) return;
   record_.set_state(state);
+  is_record_saved_ = false;
+}
+
+void StoredJob::SetDraining(bool is_draining) {
+  const absl::MutexLock lock(&mutex_);
+  record_.set_is_draining(is_draining);
   is_record_saved_ = false;
 }
 

@@ -53,6 +53,8 @@ class StoredJob {
   // Notes what a client has asked of a job that has not ended.
   void Request(JobState state);
 
+  void SetDraining(bool is_draining);
+
   // Only a job that has failed keeps its progress.
   void End(JobState state, job_pb::MetricResults metrics);
   void DiscardProgress();

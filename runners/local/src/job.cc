@@ -65,7 +65,8 @@ absl::Status Job::Prepare() {
   JOIST_RETURN_IF_ERROR(store_->Load());
   KernelOptions options{.parallelism = parallelism_};
   if (random_) options.shuffle_seed = (*random_)();
-  return graph_.Start(options);
+  JOIST_RETURN_IF_ERROR(graph_.Start(options));
+  return is_draining_ ? graph_.Drain() : absl::OkStatus();
 }
 
 int Job::pending_splits() const {
@@ -97,7 +98,7 @@ void Job::StartBundle() {
   } else if (*bundle != nullptr) {
     const RunId run = ++last_run_;
     runs_[run] =
-        std::make_unique<BundleRun>(BundleResources{context_.loop, workers_, blocks_},
+        std::make_unique<BundleRun>(BundleResources{context_.loop, workers_, blocks_, is_draining_},
                                     plan_->stages[stage], *std::move(bundle), ListenTo(stage, run));
   }
 }
@@ -214,6 +215,13 @@ void Job::OnQuiescent() {
 }
 
 void Job::Cancel() { End(absl::CancelledError("The job was cancelled.")); }
+
+void Job::Drain() {
+  if (ending_ || std::exchange(is_draining_, true)) return;
+  for (const auto& [id, run] : runs_) run->Drain();
+  if (const absl::Status status = graph_.Drain(); !status.ok()) End(status);
+  context_.on_change();
+}
 
 void Job::End(const absl::Status& outcome) {
   if (ending_) return;

@@ -64,6 +64,7 @@ class Job {
   void Review();
 
   void Cancel();
+  void Drain();
 
   // Set once nothing runs or is being written, and every worker has stopped. The job may be
   // destroyed then.
@@ -105,6 +106,7 @@ class Job {
   Timer idleness_check_;
 
   std::optional<absl::Status> ending_;  // The first cause wins.
+  bool is_draining_ = options_.is_draining;
   bool workers_stopped_ = false;
 };
 

@@ -25,6 +25,10 @@ class JobHandle final : public RunningJob {
     loop_.Post([&scheduler = scheduler_, ledger = ledger_] { scheduler.Cancel(*ledger); });
   }
 
+  void Drain() override {
+    loop_.Post([&scheduler = scheduler_, ledger = ledger_] { scheduler.Drain(*ledger); });
+  }
+
   JobStatistics Statistics() const override { return ledger_->Statistics(); }
 
  private:

@@ -15,6 +15,12 @@ void Scheduler::Cancel(const JobLedger& ledger) {
   }
 }
 
+void Scheduler::Drain(const JobLedger& ledger) {
+  for (const ScheduledJob& entry : jobs_) {
+    if (entry.ledger.get() == &ledger) entry.job->Drain();
+  }
+}
+
 void Scheduler::Reschedule() {
   if (std::exchange(is_pass_due_, true)) return;
   loop_.Post([this] {

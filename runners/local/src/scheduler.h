@@ -26,8 +26,9 @@ class Scheduler {
 
   void Add(ScheduledJob job);
 
-  // Does nothing if the job has ended.
+  // These do nothing if the job has ended.
   void Cancel(const JobLedger& ledger);
+  void Drain(const JobLedger& ledger);
 
   // Has every job looked at soon. Calls that come together share one pass.
   void Reschedule();

@@ -104,6 +104,12 @@ absl::Status StageGraph::DeliverReleased() {
   return DeliverAll();
 }
 
+absl::Status StageGraph::Drain() {
+  for (StageId id = 0; id < nodes_.size(); ++id)
+    undelivered_.emplace_back(id, event::DrainRequested{});
+  return DeliverAll();
+}
+
 Timestamp StageGraph::next_wake() const { return EarliestWake(/*on_test_clock=*/false); }
 
 absl::Status StageGraph::Wake() {

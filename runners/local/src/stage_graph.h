@@ -44,6 +44,9 @@ class StageGraph {
   // Delivers what the store no longer holds back.
   absl::Status DeliverReleased();
 
+  // Tells every kernel that the job drains.
+  absl::Status Drain();
+
   // When Wake() is next needed, by the real clock. Max() means never.
   Timestamp next_wake() const;
   absl::Status Wake();

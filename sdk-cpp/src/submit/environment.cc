@@ -4,6 +4,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "joist/model/drain.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
@@ -21,7 +22,7 @@ pipeline_pb::Environment OfKind(urn::Urn kind, const google::protobuf::Message& 
         urn::kDoubleCoder, urn::kIterableCoder, urn::kIntervalWindowCoder, urn::kLengthPrefixCoder,
         urn::kGlobalWindowCoder, urn::kWindowedValueCoder, urn::kStateBackedIterableCoder,
         urn::kRowCoder, urn::kTimerCoder, urn::kNullableCoder, urn::kMultiCoreBundles,
-        urn::kProgressReporting}) {
+        urn::kProgressReporting, urn::kTruncateSized}) {
     environment.add_capabilities(capability);
   }
   return environment;

@@ -165,7 +165,7 @@ class GraphWriter {
       SetFunction(node.function, *payload.mutable_window_fn());
       return payload.SerializeAsString();
     }
-    if (!node.accumulator_coder) return "";
+    if (!node.accumulator_coder) return node.payload;
     pipeline_pb::CombinePayload payload;
     SetFunction(node.function, *payload.mutable_combine_fn());
     payload.set_accumulator_coder_id(coders_.Add(*node.accumulator_coder));

@@ -12,6 +12,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "joist/model/deduplication.h"
 #include "joist/model/durable_job.h"
 #include "joist/model/format.h"
 #include "joist/model/retractions.h"
@@ -48,6 +49,7 @@ Node::Kind KindOf(const std::string& transform_urn) {
       {urn::kTestStream, Node::Kind::kTestStream},
       {urn::kGroupByKey, Node::Kind::kGroupByKey},
       {urn::kGroupChanges, Node::Kind::kGroupByKey},
+      {urn::kDeduplicate, Node::Kind::kDeduplicate},
       {urn::kFlatten, Node::Kind::kFlatten},
       {urn::kReshuffle, Node::Kind::kReshuffle},
       {urn::kRedistributeByKey, Node::Kind::kReshuffle},
@@ -219,6 +221,7 @@ class GraphReader {
   absl::Status ReadPayload(const std::string& payload, Node& node) const {
     const CoderMap& coders = components_.coders();
     if (node.kind == Node::Kind::kTestStream) return ReadTestStream(payload, coders, node);
+    if (node.kind == Node::Kind::kDeduplicate) return ReadHorizon(payload, node);
     if (HasParDoPayload(node.urn)) return ReadParDo(payload, coders, node);
     if (!HasCombinePayload(node.urn)) return absl::OkStatus();
     return ReadAccumulatorCoder(payload, coders, node.label).status();

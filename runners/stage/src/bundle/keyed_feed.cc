@@ -24,8 +24,9 @@ absl::StatusOr<std::vector<PinnedBytes>> ReadInput(const KeyedWork& work, int ke
   return pages;
 }
 
-absl::StatusOr<std::unique_ptr<KeyedStep>> MakeStep(KeyedContext context) {
+absl::StatusOr<std::unique_ptr<KeyedStep>> MakeStep(KeyedContext context, const KeyedWork& work) {
   const Stage& stage = context.stage;
+  if (stage.deduplicates_for) return MakeDeduplicatingStep(std::move(context), work.ids);
   if (stage.kind == Stage::Kind::kStateful) return MakeStatefulStep(std::move(context));
   if (FiresWholeWindows(stage.windowing)) return MakeWholeWindowGrouping(std::move(context));
   return MakeTriggeredGrouping(std::move(context));
@@ -64,6 +65,7 @@ class KeyedFeed final : public Feed {
     const absl::MutexLock lock(&mutex_);
     JOIST_ASSIGN_OR_RETURN(KeyedChanges changes, step_->Finish());
     CountDroppedLate(stage_, changes.dropped_late, result.metrics);
+    result.metrics.Add(changes.metrics);
     return CommitRecord{.deltas = std::move(changes.deltas),
                         .metrics = std::move(result.metrics),
                         .consumed = work_->input};
@@ -92,7 +94,7 @@ absl::StatusOr<std::unique_ptr<Feed>> MakeKeyedFeed(const StageContext& context,
                      .output_watermark = work->output_watermark,
                      .now = work->now,
                      .multimap_values = context.stage.multimap_values};
-  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<KeyedStep> step, MakeStep(std::move(keyed)));
+  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<KeyedStep> step, MakeStep(std::move(keyed), *work));
   if (context.sdk_clock && !context.stage.timer_families.empty()) {
     JOIST_ASSIGN_OR_RETURN(step, OnTestClock(context, work->now, std::move(step)));
   }

@@ -38,6 +38,9 @@ struct JobOptions {
   std::optional<uint64_t> shuffle_seed;
 
   std::optional<Durability> durability;
+
+  // As RunningJob::Drain(), before the first bundle. The engine does not store that a job drains.
+  bool is_draining = false;
 };
 
 // Called from the engine's threads, one call at a time. Must not block or call the engine.
@@ -74,6 +77,11 @@ class RunningJob {
   virtual ~RunningJob() = default;
 
   virtual void Cancel() = 0;
+
+  // Truncates the sources, after which the job ends as a bounded one does. It may never end unless
+  // CheckCanDrain() accepts its plan.
+  virtual void Drain() = 0;
+
   virtual JobStatistics Statistics() const = 0;
 };
 
