@@ -15,6 +15,16 @@ constexpr size_t kTimestampBytes = 8;
 // The global window takes no bytes, so only this bounds how often a value can claim to be in it.
 constexpr int64_t kMaxGlobalWindows = 1'024;
 
+// Java marks a timer that may not output by a hold just past the end of time, and has to read that
+// back, though a Timestamp stops at the end. No other timer is held at the end but fires before it.
+void PutHoldTime(ByteWriter& out, const TimerView& timer) {
+  if (timer.hold_time == Timestamp::Max() && timer.fire_time < Timestamp::Max()) {
+    out.PutBigEndian(static_cast<uint64_t>(Timestamp::Max().millis() + 1) ^ kSignBit);
+  } else {
+    PutTimestamp(out, timer.hold_time);
+  }
+}
+
 }  // namespace
 
 // Flattens a coder to steps.
@@ -233,7 +243,7 @@ void PutTimer(ByteWriter& out, const TimerView& timer) {
   out.PutByte(timer.clear ? 1 : 0);
   if (timer.clear) return;
   PutTimestamp(out, timer.fire_time);
-  PutTimestamp(out, timer.hold_time);
+  PutHoldTime(out, timer);
   PutPane(out, timer.pane);
 }
 

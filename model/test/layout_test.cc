@@ -119,6 +119,20 @@ TEST_CASE("a reused view holds only the windows of the last value") {
   CHECK(max_timestamps == std::vector<std::vector<int64_t>>{{9, 19}, {19}, {9}, {}});
 }
 
+TEST_CASE("a timer that may not output keeps its hold just past the end of time") {
+  // Key, tag, one window, not cleared; the fire time; the hold time; the pane.
+  const std::string bytes = Hex("07 00 00000001 00 800000000000000d 8020c49ba5e353f8 0f");
+  ByteReader in(bytes);
+  TimerView timer;
+  ByteWriter out;
+
+  Unwrap(TimerLayout::For(Varint(), Global())).Read(in, timer);
+  PutTimer(out, timer);
+
+  CHECK(timer.hold_time == Timestamp::Max());
+  CHECK(out.view() == bytes);
+}
+
 TEST_CASE("a coder that cannot be skipped is refused with the reason") {
   CHECK_THAT(ErrorOf(ValueLayout::For(Iterable(Coder("my:coder")))),
              HasText("'my:coder' is not a standard one"));

@@ -149,6 +149,7 @@ TEST_CASE("a side input far larger than memory is paged, and a key costs at most
 TEST_CASE("main input waits for the end of a bounded side input, even an empty one") {
   const auto kind = GENERATE(Stage::Kind::kElementWise, Stage::Kind::kStateful);
   StageDriver driver(PlanWith({.coders = GlobalCoders()}, kind));
+  driver.AdvanceTo(At(4));
   driver.Feed({{"main", "", At(4)}});
   driver.AdvanceTo(Timestamp::Max());
   driver.AdvanceTo(Timestamp::EndOfGlobalWindow() + Duration(1), kSide);

@@ -119,8 +119,10 @@ absl::Status WriteClassPath(const HarnessSetup& setup, const fs::path& path) {
 absl::StatusOr<Command> JavaCommand(const HarnessSetup& setup) {
   const fs::path class_path = setup.directory / "class_path";
   JOIST_RETURN_IF_ERROR(WriteClassPath(setup, class_path));
-  Command command{.arguments = {JavaProgram(), "@" + class_path.string(), "-XX:+UseParallelGC",
-                                "-XX:-OmitStackTraceInFastThrow"},
+  // No collector is chosen here, since the JVM would refuse another in JAVA_TOOL_OPTIONS. It writes
+  // such refusals to standard output unless told otherwise.
+  Command command{.arguments = {JavaProgram(), "@" + class_path.string(),
+                                "-XX:+DisplayVMOutputToStderr", "-XX:-OmitStackTraceInFastThrow"},
                   .variables = {{"HARNESS_ID", setup.worker_id}}};
   AddFlagForEach(setup.info, "jdk_add_open_modules", "--add-opens", command);
   AddFlagForEach(setup.info, "jdk_add_root_modules", "--add-modules", command);

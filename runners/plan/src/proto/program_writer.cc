@@ -45,6 +45,14 @@ bool Declares(const pipeline_pb::Environment& environment, std::string_view capa
                      [&](const auto& option) { return Declares(option, capability, depth + 1); });
 }
 
+// Java's harness takes a collection's windowed value coder for that of the port, and applies only
+// its first component to the elements. Behind a length prefix, it is left whole.
+CoderSpec Unambiguous(const CoderSpec& element) {
+  const bool is_windowed =
+      element.urn == urn::kWindowedValueCoder || element.urn == urn::kParamWindowedValueCoder;
+  return is_windowed ? WireCoder(element) : element;
+}
+
 // One program in the making.
 class Descriptor {
  public:
@@ -84,7 +92,7 @@ class Descriptor {
       AddStrategy(strategy_id, components_.windowing_strategies().at(graph.StrategyOf(id).id),
                   coders.window);
     }
-    AddCollection(collection, coders.element, strategy_id);
+    AddCollection(collection, Unambiguous(coders.element), strategy_id);
   }
 
   void AddNode(const PlanGraph& graph, const Node& node) {

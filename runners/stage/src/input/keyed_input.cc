@@ -65,6 +65,7 @@ class KeyedInput final : public MainInput {
       input_watermark_ = time;
       kept_watermark_.Put(time);
     }
+    upstream_ = upstream;
     now_ = now;
   }
 
@@ -140,6 +141,10 @@ class KeyedInput final : public MainInput {
       Slice& slice = groups_[group].pending.emplace_back(WholePart(block, group));
       slice.key_group = group;
       slice.serial = block.serial;
+      // A DoFn sees this before any timer that a later watermark makes due, and so can move that.
+      if (context_->stage.kind == Stage::Kind::kStateful) {
+        slice.hold = std::min(slice.hold, upstream_);
+      }
       pending_bytes_ += slice.bytes;
       input_holds_.Add(slice.hold);
     }
@@ -235,6 +240,7 @@ class KeyedInput final : public MainInput {
   uint64_t pending_bytes_ = 0;
   absl::flat_hash_map<BundleId, std::shared_ptr<const KeyedWork>> running_;
   HoldCounts input_holds_{"input that has not been processed yet"};
+  Timestamp upstream_ = Timestamp::Min();
   Timestamp input_watermark_ = Timestamp::Min();
   Timestamp now_ = Timestamp::Min();
 

@@ -26,6 +26,16 @@ namespace {
 using Kind = StateRequest::Kind;
 using Operation = StateRequest::Operation;
 
+constexpr std::string_view kUncountableValues =
+    "to read all entries the runner must count the values, and it does not know their coder. "
+    "Wrap that coder in a length prefix coder, or read the keys and then each key's values";
+
+// Java's set is a multimap whose values have no bytes. Its reader expects one byte in place of such
+// an element, and its writer sends none.
+std::string_view AtLeastOneByte(std::string_view element) {
+  return element.empty() ? std::string_view("\0", 1) : element;
+}
+
 class CellRequest {
  public:
   CellRequest(const KeyedContext& context, KeyGroupState& state, const KeyedWindow& scope,
@@ -42,10 +52,10 @@ class CellRequest {
     switch (request_.kind) {
       case Kind::kBag:
         prefix_ += 'b';
-        return ServeBag();
+        return ServeBag(request_.data);
       case Kind::kMultimap:
         prefix_ += StoreKey().Byte('m').Bytes(request_.map_key).Build();
-        return ServeBag();
+        return ServeBag(AtLeastOneByte(request_.data));
       case Kind::kMultimapKeys:
       case Kind::kMultimapEntries:
         prefix_ += 'm';
@@ -59,9 +69,9 @@ class CellRequest {
   }
 
  private:
-  StatePage ServeBag() {
+  StatePage ServeBag(std::string_view appended) {
     if (request_.operation != Operation::kAppend) return GetOrClear(prefix_, PrefixEnd(prefix_));
-    if (!request_.data.empty()) Append(prefix_, request_.data);
+    if (!appended.empty()) Append(prefix_, appended);
     return {};
   }
 
@@ -86,11 +96,11 @@ class CellRequest {
     if (request_.operation == Operation::kAppend) return Refuse("an append needs a map key");
     if (request_.operation == Operation::kClear) return GetOrClear(prefix_, PrefixEnd(prefix_));
     if (request_.kind == Kind::kMultimapKeys) return ReadMultimap(nullptr);
+    if (!FirstMapKeyFrom(prefix_)) return StatePage{};  // Whatever its coders.
     const auto coder = context_.multimap_values.find(request_.name);
-    if (coder == context_.multimap_values.end())
-      return Refuse("the runner does not know its value coder");
+    if (coder == context_.multimap_values.end()) return Refuse(kUncountableValues);
     const absl::StatusOr<ValueLayout> values = ValueLayout::For(coder->second);
-    if (!values.ok()) return Refuse("the runner cannot tell its values apart");
+    if (!values.ok()) return Refuse(kUncountableValues);
     return ReadMultimap(&*values);
   }
 
@@ -103,7 +113,7 @@ class CellRequest {
       if (out.size() >= kKeyedChunkBytes) {
         return StatePage{.data = out.Release(), .continuation = entry.substr(prefix_.size())};
       }
-      out.PutRaw(*map_key);
+      out.PutRaw(values == nullptr ? AtLeastOneByte(*map_key) : *map_key);
       if (values != nullptr && !CopyAsIterable(entry, *values, out)) {
         return Refuse("its values do not match their coder");
       }

@@ -133,6 +133,33 @@ TEST_CASE("large state is read in pages that end between elements") {
   }
 }
 
+TEST_CASE("a multimap keeps keys and values that have no bytes") {
+  StatefulRig rig(StatefulStage());
+  const std::unique_ptr<KeyedStep> step = rig.Begin({});
+  const DoFnCall call = {.step = step.get(), .key = "k", .window = EncodeWindow(Span(0, 10))};
+  const std::string placeholder(1, '\0');
+
+  call.Append(Map(Kind::kMultimap, "a"), "");
+  call.Append(Map(Kind::kMultimap, ""), "1");
+
+  CHECK(call.Read(Map(Kind::kMultimap, "a")) == placeholder);
+  CHECK(call.Read(Map(Kind::kMultimap, "")) == "1");
+  CHECK(call.Read(Map(Kind::kMultimapKeys)) == placeholder + "a");
+}
+
+TEST_CASE("a multimap's entries need a known value coder only once there are any") {
+  StatefulRig rig(StatefulStage());
+  const std::unique_ptr<KeyedStep> step = rig.Begin({});
+  const DoFnCall call = {.step = step.get(), .key = "k", .window = EncodeWindow(Span(0, 10))};
+  const StateRequest entries = {.kind = Kind::kMultimapEntries, .name = "opaque"};
+  CHECK(call.Read(entries).empty());
+
+  call.Append({.kind = Kind::kMultimap, .name = "opaque", .map_key = "a"}, "1");
+
+  CHECK_THAT(step->OnState(call.Address(entries)).status().ToString(),
+             test::HasText("'opaque' of 'Tally'") && test::HasText("length prefix"));
+}
+
 TEST_CASE("foreign keys and garbage from a worker are errors that name the stage") {
   StatefulRig rig(StatefulStage(/*has_expiration_timer=*/true));
   const int own_group = KeyGroupOf(EncodeKey("k"), kKeyGroups);
@@ -153,7 +180,6 @@ TEST_CASE("foreign keys and garbage from a worker are errors that name the stage
            own->OnState({.window = "short", .key = EncodeKey("k")}).status(),
            own->OnState({.window = window + "long", .key = EncodeKey("k")}).status(),
            own->OnState(call.Address({.kind = Kind::kIterableRest})).status(),
-           own->OnState(call.Address({.kind = Kind::kMultimapEntries, .name = "other"})).status(),
            own->OnState(call.Address({kAppend, Kind::kMultimapKeys})).status(),
            own->OnState(
                   call.Address({.operation = kAppend, .kind = Kind::kOrderedList, .data = "\1\7"}))
