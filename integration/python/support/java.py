@@ -19,6 +19,7 @@ TIMEOUT_S = 150
 
 # Short runs spend most of their time in the optimizing compiler, unless it is off.
 QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g"]
+ONLY_LOCALHOST = f"-Djdk.net.hosts.file={PROJECT / 'hosts'}"
 
 
 def jars(group: str = "sdk") -> list[Path]:
@@ -50,7 +51,7 @@ def command(main_class: str, *arguments: str, more_jars: Sequence[Path] = ()) ->
         "java",
         *QUICK_JVM,
         f"-Djava.io.tmpdir={tempfile.gettempdir()}",
-        f"-Djdk.net.hosts.file={PROJECT / 'hosts'}",
+        ONLY_LOCALHOST,
         "--class-path",
         os.pathsep.join(str(entry) for entry in [classes(), *jars(), *more_jars]),
         main_class,

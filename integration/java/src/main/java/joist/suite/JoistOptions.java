@@ -1,0 +1,10 @@
+package joist.suite;
+
+import org.apache.beam.sdk.options.PipelineOptions;
+
+/** One of Joist's pipeline options. Beam's Java SDK accepts only flags that a class declares. */
+public interface JoistOptions extends PipelineOptions {
+  Integer getParallelism();
+
+  void setParallelism(Integer parallelism);
+}
