@@ -3,10 +3,6 @@
 import os
 import re
 import resource
-import shlex
-import shutil
-import subprocess
-import tempfile
 import time
 
 import pytest
@@ -16,18 +12,11 @@ from support.batch_jobs import BatchJob
 from support.batch_workloads import Table
 from support.jobs import TIMEOUT_S
 from support.server import Server
+from support.small_disk import may_mount, with_small_disk
 
 # A held job keeps one worker waiting.
 SERVER_FLAGS = ["--workers", "4"]
 SMALL = workloads.group(Table(1_000, keys=10))
-
-# The mount is private to the process, and ends with it.
-PRIVATE_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
-
-
-def may_mount():
-    probe = [*PRIVATE_MOUNTS, "mount", "-t", "tmpfs", "probe", tempfile.gettempdir()]
-    return shutil.which("unshare") and subprocess.run(probe, capture_output=True).returncode == 0
 
 
 def serve_with_file_size_limit(joist, directory, size):
@@ -37,13 +26,7 @@ def serve_with_file_size_limit(joist, directory, size):
 
 
 def serve_on_small_disk(joist, directory, size):
-    mount = ["mount", "-t", "tmpfs", "-o", f"size={size}", "small", str(directory / "temp")]
-    script = f'{shlex.join(mount)} && exec "$0" "$@"'
-    wrapper = directory / "joist"
-    command = shlex.join([*PRIVATE_MOUNTS, "sh", "-c", script, str(joist)])
-    wrapper.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-    wrapper.chmod(0o755)
-    return Server(wrapper, directory, SERVER_FLAGS)
+    return Server(with_small_disk(joist, directory / "temp", size), directory, SERVER_FLAGS)
 
 
 # Any user can limit the size of files. Not every system lets one mount a small disk.

@@ -73,10 +73,11 @@ ServedJob::ServedJob(JobRuntime runtime, std::unique_ptr<StoredJob> stored)
       id_(stored_->id()),
       name_(stored_->summary().name()),
       options_(OptionsOf(stored_->summary())),
-      journal_(stored_->TakeJournal()) {}
+      journal_(stored_->TakeJournal()) {
+  if (stored_->record().is_draining()) runner_.Drain();
+}
 
 void ServedJob::Recover() {
-  if (stored_->record().is_draining()) runner_.Drain();
   const JobState state = stored_->record().state();
   if (state == job_pb::JobState::CANCELLING) Cancel();
   journal_.SetState(IsFinal(state) ? state : job_pb::JobState::STOPPED);

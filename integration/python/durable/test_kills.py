@@ -7,7 +7,7 @@ from support import jobs
 from support.durable_jobs import GROUPS, Workbench, group_sums, tally_result
 from support.durable_python_jobs import submit_tally
 from support.jobs import FinishedJob
-from support.killing import Killer
+from support.killing import Killer, await_exit
 from support.waiting import wait_until
 from support.words import read_shards
 
@@ -37,7 +37,7 @@ def kill_along(killer, server, job, bench, steps, kills):
 
 
 @pytest.mark.parametrize("productions", ["strong", "weak"])
-@pytest.mark.parametrize(("seed", "kills"), few_then_fifty(kills=6, seeds=2))
+@pytest.mark.parametrize(("seed", "kills"), few_then_fifty(kills=4, seeds=2))
 def test_a_cpp_batch_job_writes_exact_files(durable, cpp, seed, kills, productions):
     count = max(kills * NUMBERS_PER_KILL, GROUPS)
     flags = ["--job=batch", f"--count={count}", "--pause_us=1000", f"--productions={productions}"]
@@ -45,9 +45,9 @@ def test_a_cpp_batch_job_writes_exact_files(durable, cpp, seed, kills, productio
     job = cpp.submit(durable.endpoint, *flags)
     killer = Killer(seed, durable)
 
-    late_kills = max(kills // 5, 2)
-    kill_along(killer, durable, job, cpp, 2 * (count - 1), kills - late_kills)
+    kill_along(killer, durable, job, cpp, 2 * (count - 1), kills)
     cpp.release()
+    late_kills = max(kills // 10, 2)  # While it groups and writes, unless it is too quick for them.
     killer.strike_along(lambda: len(set(cpp.values("summed"))), GROUPS, late_kills)
 
     check_done(durable, job)
@@ -77,15 +77,19 @@ def test_a_python_job_on_a_standalone_pool_is_exact(durable, pool, tmp_path, see
     assert killer.server_kills > 0
     assert killer.worker_kills > 0
     assert bench.remade_after_seen() == set()
+    if kills == 50:  # This can take a minute.
+        await_exit(killer.orphans)
 
 
 def test_a_resumed_job_waits_for_its_pool(durable, pool, tmp_path):
     bench = Workbench(tmp_path)
     bench.hold_at(40)
-    job = submit_tally(durable, pool, bench, 100)
+    job = submit_tally(durable, pool, bench, 100, flags=["--parallelism=1"])
     bench.await_seen(40)
+    (worker,) = pool.workers()
 
     durable.kill()
+    await_exit([worker])
     pool.kill()
     durable.start()
     wait_until(lambda: f"Cannot reach the worker pool at {pool.endpoint}" in durable.log(), "news")

@@ -125,7 +125,10 @@ def submit_tally(
     )
     if before_tally is not None:
         keyed |= before_tally
-    outputs = keyed | "Tally" >> beam.ParDo(tally or Tally()).with_outputs("tallied", main="totals")
+    # With several outputs the name has a second part, which by default is that of the class.
+    tallying = beam.ParDo(tally or Tally())
+    tallying.label = "Add"
+    outputs = keyed | "Tally" >> tallying.with_outputs("tallied", main="totals")
     places = (
         outputs.tallied
         | beam.Reshuffle()

@@ -17,6 +17,9 @@ from support.waiting import wait_until
 # A bundle has four attempts, so more kills in a row could fail its job by rights.
 MOST_WORKER_KILLS_IN_A_ROW = 2
 
+# A Python worker that was still starting looks for its dead server for a minute, and then exits.
+MOST_LINGERING_ORPHANS = 20
+
 
 def quiet_port() -> int:
     """A free port below those that the system hands out, so that it is still free after a kill."""
@@ -35,8 +38,8 @@ def is_alive(pid: int) -> bool:
         return False
 
 
-def await_exit(pids: Sequence[int]) -> None:
-    wait_until(lambda: not any(map(is_alive, pids)), f"the orphaned workers {pids} to exit", 30)
+def await_exit(pids: Sequence[int], but: int = 0) -> None:
+    wait_until(lambda: sum(map(is_alive, pids)) <= but, f"the orphaned workers {pids} to exit")
 
 
 def kill_one(pids: Iterable[int], draw: random.Random) -> bool:
@@ -135,21 +138,24 @@ class Killer:
         self.draw = random.Random(seed)
         self.server_kills = 0
         self.worker_kills = 0
+        self.orphans: list[int] = []  # The workers of every server that was killed.
         self._server = server
         self._workers = workers or server.workers
         self._worker_kills_in_a_row = 0
 
+    def _own_workers(self) -> set[int]:
+        return set(self._workers()) - set(self.orphans)
+
     def strike(self) -> None:
         wants_worker = self.draw.random() < 0.5
         may_kill_worker = self._worker_kills_in_a_row < MOST_WORKER_KILLS_IN_A_ROW
-        if wants_worker and may_kill_worker and kill_one(self._workers(), self.draw):
+        if wants_worker and may_kill_worker and kill_one(self._own_workers(), self.draw):
             self.worker_kills += 1
             self._worker_kills_in_a_row += 1
             return
-        orphans = self._workers()
-        self._server.kill()
-        await_exit(orphans)
-        self._server.start()
+        self.orphans = sorted({*self.orphans, *self._workers()})
+        self._server.kill_and_restart()
+        await_exit(self.orphans, but=MOST_LINGERING_ORPHANS)
         self.server_kills += 1
         self._worker_kills_in_a_row = 0
 

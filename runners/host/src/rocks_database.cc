@@ -8,6 +8,7 @@
 
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/table_properties_collectors.h>
 
@@ -30,6 +31,27 @@ class SilentLogger final : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
+bool IsDiskFull(const rocksdb::Status& status) {
+  const std::string cause = status.ToString();
+  return status.IsNoSpace() || cause.find("File too large") != std::string::npos ||
+         cause.find("quota exceeded") != std::string::npos;
+}
+
+// Leaves it to the next write to recover from a full disk. RocksDB would take a quota or a limit on
+// files as fatal, and its own recovery waits for the room of a whole write buffer.
+class FullDiskListener final : public rocksdb::EventListener {
+ public:
+  void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
+                         rocksdb::Status* error) override {
+    if (IsDiskFull(*error)) *error = rocksdb::Status(*error, rocksdb::Status::kHardError);
+  }
+
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status error,
+                            bool* is_automatic) override {
+    if (IsDiskFull(error)) *is_automatic = false;
+  }
+};
+
 rocksdb::Options MakeOptions(uint64_t memory_bytes) {
   constexpr uint64_t kLeastBytes = uint64_t{1} << 20;
   constexpr uint64_t kMostWriteBuffer = uint64_t{32} << 20;  // A restart replays up to two.
@@ -47,6 +69,7 @@ rocksdb::Options MakeOptions(uint64_t memory_bytes) {
   rocksdb::Options options;
   options.create_if_missing = true;
   options.info_log = std::make_shared<SilentLogger>();
+  options.listeners.push_back(std::make_shared<FullDiskListener>());
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.write_buffer_size = std::clamp(memory_bytes / 4, kLeastBytes, kMostWriteBuffer);
   options.compression = rocksdb::kLZ4Compression;
@@ -72,11 +95,9 @@ absl::Status FromRocks(const rocksdb::Status& status, const std::filesystem::pat
   if (status.IsCorruption()) {
     return absl::DataLossError(Format("{} is damaged: {}", where, status.ToString()));
   }
-  const std::string cause = status.ToString();
-  const bool is_full = status.IsNoSpace() || cause.find("File too large") != std::string::npos ||
-                       cause.find("quota exceeded") != std::string::npos;
-  return {is_full ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kFailedPrecondition,
-          Format("cannot use {}: {}", where, cause)};
+  return {IsDiskFull(status) ? absl::StatusCode::kResourceExhausted
+                             : absl::StatusCode::kFailedPrecondition,
+          Format("cannot use {}: {}", where, status.ToString())};
 }
 
 class RocksDatabase final : public Database {

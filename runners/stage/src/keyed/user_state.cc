@@ -41,11 +41,8 @@ class CellRequest {
   CellRequest(const KeyedContext& context, KeyGroupState& state, const KeyedWindow& scope,
               const StateRequest& request)
       : context_(context), state_(state), request_(request) {
-    prefix_ = StoreKey(Table::kUserState)
-                  .Raw(scope.Address())
-                  .Bytes(request.transform_id)
-                  .Bytes(request.name)
-                  .Build();
+    // A stage has one DoFn with state, whose id is left out because an update may change it.
+    prefix_ = StoreKey(Table::kUserState).Raw(scope.Address()).Bytes(request.name).Build();
   }
 
   absl::StatusOr<StatePage> Serve() {
