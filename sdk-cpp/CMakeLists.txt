@@ -18,6 +18,8 @@ foreach(source IN LISTS examples)
   target_link_libraries(${name} PRIVATE joist::joist)
 endforeach()
 
+add_subdirectory(kafka)
+
 joist_add_tests(sdk_test joist::joist joist_model_proto)
 
 if(JOIST_BUILD_TESTS)

@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.killing import DurableServer  # noqa: E402
 from support.server import Server  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
@@ -107,6 +108,15 @@ def python_job_server(tmp_path_factory):
 
     with other_runners.python_job_server(tmp_path_factory.mktemp("python-jobs")) as endpoint:
         yield endpoint
+
+
+@pytest.fixture
+def durable(programs, tmp_path):
+    """A server with a state directory, which the test may kill and start again."""
+    server = DurableServer(programs / "joist", tmp_path, ["--workers=2"])
+    yield server
+    was_running = server.current.process.returncode is None
+    assert server.stop() == 0 or not was_running, server.log()[-4000:]
 
 
 @pytest.fixture

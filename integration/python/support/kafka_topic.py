@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from support.waiting import TIMEOUT_S, wait_until
 
@@ -29,9 +30,13 @@ class Topic:
             "reconnect.backoff.max.ms": 500,
         }
         self.admin = AdminClient(self._settings)
-        self._producer = Producer({**self._settings, "linger.ms": 0})
+        self._producer = Producer(self._settings)
+        self.create(**config)
+
+    def create(self, **config: str) -> None:
         dotted = {name.replace("_", "."): value for name, value in config.items()}
-        self._await(self.admin.create_topics([NewTopic(self.name, partitions, 1, config=dotted)]))
+        topic = NewTopic(self.name, self.partitions, replication_factor=1, config=dotted)
+        self._await(self.admin.create_topics([topic]))
         self._await_leaders()
 
     @staticmethod
@@ -119,7 +124,7 @@ class Follower:
         """Adds what has arrived, and returns all messages so far."""
         for each in self._consumer.consume(100_000, timeout=0):
             if (error := each.error()) is None:
-                headers = tuple(each.headers() or ())
+                headers: Any = tuple(each.headers() or ())
                 self.messages.append(
                     Message(each.key(), each.value(), each.timestamp()[1], headers)
                 )

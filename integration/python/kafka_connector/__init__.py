@@ -1,0 +1,1 @@
+"""The Kafka connector, against a real broker."""

@@ -1,0 +1,58 @@
+"""When the windows of the example kafka_counts close."""
+
+import pytest
+
+from kafka_connector.messages import keys_and_values, numbered, windowed_counts
+
+WINDOW_MS = 100
+NEVER_IDLE = ["--idle_ms", 3_600_000]
+
+
+@pytest.fixture
+def count(start, sink):
+    """Starts the job, and returns a function that waits for the counts of some messages."""
+
+    def start_counting(source, *flags):
+        run = start("kafka_counts", source, sink, "--window_ms", WINDOW_MS, *flags)
+        follower = sink.follow()
+
+        def assert_counted(messages):
+            expected = windowed_counts(messages, WINDOW_MS)
+            run.until(lambda: len(follower.poll()) >= len(expected), "the windows to close")
+            assert keys_and_values(follower.messages) == expected
+
+        return assert_counted
+
+    return start_counting
+
+
+def test_a_window_waits_for_the_slowest_partition(count, new_topic):
+    source = new_topic(partitions=2)
+    ahead, behind = numbered(range(0, 1000, 2)), numbered(range(1, 1000, 2))
+    source.write([*ahead, *numbered([9000])], partition=0)
+    source.write(behind[:60], partition=1)
+    assert_counted = count(source, "--disorder_ms", 0, *NEVER_IDLE)
+    assert_counted(numbered(range(100)))
+
+    source.write([*behind[60:], *numbered([9000])], partition=1)
+
+    assert_counted(ahead + behind)
+
+
+def test_a_record_within_the_disorder_is_not_late(count, source):
+    source.write(numbered([0, 100, 650]))
+    assert_counted = count(source, "--disorder_ms", 500, *NEVER_IDLE)
+    assert_counted(numbered([0]))
+
+    source.write(numbered([170, 9000]))
+
+    assert_counted(numbered([0, 100, 170, 650]))
+
+
+def test_idle_partitions_let_the_windows_close(count, new_topic):
+    source = new_topic(partitions=2)
+    source.write(numbered(range(300)), partition=0)
+
+    assert_counted = count(source, "--idle_ms", 100)
+
+    assert_counted(numbered(range(300)))

@@ -1,0 +1,148 @@
+#include "producer.h"
+
+#include <array>
+#include <utility>
+
+#include "outage.h"
+
+namespace joist::internal {
+namespace {
+
+constexpr int kStepTimeoutMs = 30'000;
+constexpr int kAbortTimeoutMs = 3'000;
+constexpr int kMarkerPartition = 0;
+constexpr const char* kAction = "write to";
+
+using ErrorPtr = KafkaPtr<rd_kafka_error_t, rd_kafka_error_destroy>;
+using HeadersPtr = KafkaPtr<rd_kafka_headers_t, rd_kafka_headers_destroy>;
+
+KafkaClient::Role ProducerRole(const std::string& id) {
+  // The partitioner is that of Kafka's Java client.
+  return {.type = RD_KAFKA_PRODUCER,
+          .defaults = {{"partitioner", "murmur2_random"}, {"retry.backoff.ms", "10"}},
+          .fixed = {{"transactional.id", id}}};
+}
+
+const char* DataOf(const std::optional<std::string>& bytes) {
+  return bytes ? bytes->data() : nullptr;
+}
+
+size_t SizeOf(const std::optional<std::string>& bytes) { return bytes ? bytes->size() : 0; }
+
+HeadersPtr HeadersOf(const KafkaMessage& message) {
+  if (message.headers.empty()) return nullptr;
+  HeadersPtr headers(rd_kafka_headers_new(message.headers.size()));
+  for (const auto& [name, value] : message.headers) {
+    rd_kafka_header_add(headers.get(), name.data(), name.size(), DataOf(value), SizeOf(value));
+  }
+  return headers;
+}
+
+rd_kafka_resp_err_t Enqueue(const KafkaClient& client, const KafkaMessage& message) {
+  HeadersPtr headers = HeadersOf(message);
+  const int64_t millis = message.timestamp ? message.timestamp->millis() : 0;  // 0 means now.
+  // librdkafka copies the value, so it does not write to it.
+  char* const value = const_cast<char*>(DataOf(message.value));
+  const rd_kafka_resp_err_t code = rd_kafka_producev(
+      client.handle(), RD_KAFKA_V_RKT(client.topic()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+      RD_KAFKA_V_KEY(DataOf(message.key), SizeOf(message.key)),
+      RD_KAFKA_V_VALUE(value, SizeOf(message.value)), RD_KAFKA_V_HEADERS(headers.get()),
+      RD_KAFKA_V_TIMESTAMP(millis), RD_KAFKA_V_END);
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) std::ignore = headers.release();  // It owns them now.
+  return code;
+}
+
+}  // namespace
+
+KafkaProducer::KafkaProducer(const KafkaCluster& cluster, const std::string& topic, std::string id)
+    : id_(std::move(id)), client_(cluster, topic, ProducerRole(id_)) {
+  // Says at once what is wrong, and leaves a connection that the next step would wait 0.5 s for.
+  client_.CountPartitions();
+  Check(rd_kafka_init_transactions(client_.handle(), kStepTimeoutMs));
+}
+
+std::optional<int64_t> KafkaProducer::ReadMarker() {
+  const KafkaPtr<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
+      rd_kafka_AdminOptions_new(client_.handle(), RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS));
+  std::array<char, 1> unused{};
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), kStepTimeoutMs, unused.data(), 1);
+  Check(rd_kafka_AdminOptions_set_require_stable_offsets(options.get(), 1));
+
+  const KafkaPtr<rd_kafka_ListConsumerGroupOffsets_t, rd_kafka_ListConsumerGroupOffsets_destroy>
+      request(rd_kafka_ListConsumerGroupOffsets_new(
+          id_.c_str(), client_.ListOf(kMarkerPartition, RD_KAFKA_OFFSET_INVALID).get()));
+  const KafkaQueue replies(rd_kafka_queue_new(client_.handle()));
+  std::array requests{request.get()};
+  rd_kafka_ListConsumerGroupOffsets(client_.handle(), requests.data(), 1, options.get(),
+                                    replies.get());
+  const KafkaPtr<rd_kafka_event_t, rd_kafka_event_destroy> reply(
+      rd_kafka_queue_poll(replies.get(), 2 * kStepTimeoutMs));
+  if (!reply) client_.Fail(kAction, RD_KAFKA_RESP_ERR__TIMED_OUT);
+  if (const auto code = rd_kafka_event_error(reply.get())) client_.Fail(kAction, code);
+
+  size_t count = 0;
+  const rd_kafka_group_result_t** groups = rd_kafka_ListConsumerGroupOffsets_result_groups(
+      rd_kafka_event_ListConsumerGroupOffsets_result(reply.get()), &count);
+  if (count != 1) client_.Fail(kAction, RD_KAFKA_RESP_ERR__PARTIAL);
+  if (const rd_kafka_error_t* error = rd_kafka_group_result_error(*groups)) {
+    client_.Fail(kAction, rd_kafka_error_code(error));
+  }
+  const rd_kafka_topic_partition_list_t* offsets = rd_kafka_group_result_partitions(*groups);
+  if (offsets == nullptr || offsets->cnt != 1) client_.Fail(kAction, RD_KAFKA_RESP_ERR__PARTIAL);
+  if (const auto code = offsets->elems->err) client_.Fail(kAction, code);
+  if (offsets->elems->offset < 0) return std::nullopt;
+  return offsets->elems->offset;
+}
+
+void KafkaProducer::Commit(std::span<const KafkaMessage> messages, int64_t marker) {
+  Check(rd_kafka_begin_transaction(client_.handle()));
+  try {
+    for (const KafkaMessage& message : messages) Send(message);
+    Flush();
+    SendMarker(marker);
+    Check(rd_kafka_commit_transaction(client_.handle(), kStepTimeoutMs));
+  } catch (const KafkaUnavailable&) {
+    throw;  // The next producer settles the transaction.
+  } catch (...) {
+    // There may be no next one, and an open transaction holds up the topic's consumers.
+    const ErrorPtr ignored(rd_kafka_abort_transaction(client_.handle(), kAbortTimeoutMs));
+    throw;
+  }
+}
+
+void KafkaProducer::Send(const KafkaMessage& message) {
+  if (message.timestamp && message.timestamp->millis() <= 0) {
+    client_.Fail(kAction, RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP,
+                 "a message's timestamp must be after the start of 1970");
+  }
+  rd_kafka_resp_err_t code = Enqueue(client_, message);
+  if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+    Flush();
+    code = Enqueue(client_, message);
+  }
+  if (code == RD_KAFKA_RESP_ERR__STATE || code == RD_KAFKA_RESP_ERR__FATAL) {
+    Flush();  // An earlier message has failed, and that is the cause to report.
+  }
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client_.Fail(kAction, code);
+}
+
+void KafkaProducer::SendMarker(int64_t marker) {
+  const KafkaPtr<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>
+      group(rd_kafka_consumer_group_metadata_new(id_.c_str()));
+  Check(rd_kafka_send_offsets_to_transaction(client_.handle(),
+                                             client_.ListOf(kMarkerPartition, marker).get(),
+                                             group.get(), kStepTimeoutMs));
+}
+
+void KafkaProducer::Flush() {
+  const rd_kafka_resp_err_t code = rd_kafka_flush(client_.handle(), kStepTimeoutMs);
+  if (const auto refusal = client_.delivery_error()) client_.Fail(kAction, refusal);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client_.Fail(kAction, code);
+}
+
+void KafkaProducer::Check(rd_kafka_error_t* result) {
+  const ErrorPtr error(result);
+  if (error) client_.Fail(kAction, rd_kafka_error_code(result), rd_kafka_error_string(result));
+}
+
+}  // namespace joist::internal
