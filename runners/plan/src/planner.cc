@@ -7,6 +7,7 @@
 #include "fusion/rounds.h"
 #include "joist/model/status.h"
 #include "lower.h"
+#include "proto/go_dialect.h"
 #include "proto/multimap_values.h"
 #include "proto/read_graph.h"
 #include "rewrite/rewrites.h"
@@ -28,7 +29,8 @@ int KeyGroupsFor(const Plan& plan) {
 absl::StatusOr<PlanGraph> ReadAndRewrite(const pipeline_pb::Pipeline& pipeline,
                                          Optimization optimization) {
   JOIST_ASSIGN_OR_RETURN(PlanGraph graph, ReadGraph(pipeline));
-  JOIST_RETURN_IF_ERROR(ValidateGraph(graph));
+  // Go calls the output of every DoFn that can pause unbounded, and offers no way to say otherwise.
+  JOIST_RETURN_IF_ERROR(ValidateGraph(graph, /*sources_may_end=*/IsFromGo(pipeline.components())));
   JOIST_RETURN_IF_ERROR(PlanRetractions(graph));
   if (optimization != Optimization::kOff) LiftCombiners(graph);
   JOIST_RETURN_IF_ERROR(AlignCoders(graph));

@@ -35,8 +35,8 @@ bool HasValidPorts(const Node& node) {
 
 class Validator {
  public:
-  explicit Validator(const PlanGraph& graph)
-      : graph_(graph), histories_(graph.collections.size()) {}
+  Validator(const PlanGraph& graph, bool sources_may_end)
+      : graph_(graph), sources_may_end_(sources_may_end), histories_(graph.collections.size()) {}
 
   absl::Status Visit(const Node& node) {
     if (!HasValidPorts(node)) {
@@ -100,7 +100,7 @@ class Validator {
       return node.label.Refuse(
           "needs an SDK to merge its windows. Give its windowing strategy an environment.");
     }
-    if (histories_[node.input()].is_endless &&
+    if (histories_[node.input()].is_endless && !sources_may_end_ &&
         IsGlobalWindow(graph_.collections[node.input()].coders.window) &&
         strategy.windowing.trigger.kind == Trigger::Kind::kDefault) {
       return node.label.Refuse(
@@ -143,13 +143,14 @@ class Validator {
   }
 
   const PlanGraph& graph_;
+  const bool sources_may_end_;
   std::vector<History> histories_;  // By collection.
 };
 
 }  // namespace
 
-absl::Status ValidateGraph(const PlanGraph& graph) {
-  Validator validator(graph);
+absl::Status ValidateGraph(const PlanGraph& graph, bool sources_may_end) {
+  Validator validator(graph, sources_may_end);
   for (const Node& node : graph.nodes) JOIST_RETURN_IF_ERROR(validator.Visit(node));
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 namespace joist::internal {
 
 // Refuses a sorted graph that breaks a rule of the model. Later passes rely on these rules.
-absl::Status ValidateGraph(const PlanGraph& graph);
+// With `sources_may_end`, what is unbounded may be grouped in the global window, to await its end.
+absl::Status ValidateGraph(const PlanGraph& graph, bool sources_may_end);
 
 }  // namespace joist::internal

@@ -173,7 +173,7 @@ pipeline_pb::Environment& PipelineBuilder::environment(const std::string& id) {
 PlanGraph PipelineBuilder::ToGraph() const {
   absl::StatusOr<PlanGraph> graph = ReadGraph(pipeline);
   REQUIRE(graph.status() == absl::OkStatus());
-  REQUIRE(ValidateGraph(*graph) == absl::OkStatus());
+  REQUIRE(ValidateGraph(*graph, /*sources_may_end=*/false) == absl::OkStatus());
   return *std::move(graph);
 }
 

@@ -18,6 +18,7 @@
 #include "joist/model/retractions.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
+#include "proto/go_dialect.h"
 #include "proto/payloads.h"
 
 namespace joist::internal {
@@ -212,15 +213,18 @@ class GraphReader {
     JOIST_RETURN_IF_ERROR(CheckEnvironment(node.environment, label));
     JOIST_ASSIGN_OR_RETURN(node.inputs, ReadPorts(transform.inputs(), label));
     JOIST_ASSIGN_OR_RETURN(node.outputs, ReadPorts(transform.outputs(), label));
-    JOIST_RETURN_IF_ERROR(ReadPayload(transform.spec().payload(), node));
+    JOIST_RETURN_IF_ERROR(ReadPayload(transform, node));
     node.needs_stable_input |= transform.annotations().contains(kPrefersStableInput);
     graph_.nodes.push_back(std::move(node));
     return absl::OkStatus();
   }
 
-  absl::Status ReadPayload(const std::string& payload, Node& node) const {
+  absl::Status ReadPayload(const pipeline_pb::PTransform& transform, Node& node) const {
     const CoderMap& coders = components_.coders();
-    if (node.kind == Node::Kind::kTestStream) return ReadTestStream(payload, coders, node);
+    if (node.kind == Node::Kind::kTestStream) {
+      return ReadTestStream(StandardTestStreamPayload(transform, components_), coders, node);
+    }
+    const std::string& payload = transform.spec().payload();
     if (node.kind == Node::Kind::kDeduplicate) return ReadHorizon(payload, node);
     if (HasParDoPayload(node.urn)) return ReadParDo(payload, coders, node);
     if (!HasCombinePayload(node.urn)) return absl::OkStatus();
