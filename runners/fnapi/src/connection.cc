@@ -104,6 +104,11 @@ void Connection::Log(const WorkerLog& log) {
   if (on_log_) on_log_(log);
 }
 
+void Connection::OnLogEnded() {
+  const absl::MutexLock lock(&mutex_);
+  has_log_ended_ = true;
+}
+
 bool Connection::AwaitControl(absl::Duration timeout) {
   const absl::MutexLock lock(&mutex_);
   return mutex_.AwaitWithTimeout(absl::Condition(this, &Connection::HasControlOrBroke), timeout);
@@ -195,7 +200,7 @@ bool Connection::Dismiss() {
 void Connection::Close(absl::Duration grace) {
   {
     const absl::MutexLock lock(&mutex_);
-    mutex_.AwaitWithTimeout(absl::Condition(this, &Connection::HasNoStreams), grace);
+    mutex_.AwaitWithTimeout(absl::Condition(this, &Connection::HasHungUp), grace);
     for (grpc::ServerContext* const context : open_streams_) context->TryCancel();
   }
   const absl::MutexLock lock(&log_mutex_);

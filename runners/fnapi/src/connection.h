@@ -51,6 +51,7 @@ class Connection {
   grpc::Status ServeControl(grpc::ServerContext& context, ControlStream& stream);
   grpc::Status ServeData(grpc::ServerContext& context, DataStream& stream);
   void Log(const WorkerLog& log);
+  void OnLogEnded();
 
   // Whether the harness opened its control stream, or the connection broke, within `timeout`.
   bool AwaitControl(absl::Duration timeout);
@@ -79,7 +80,8 @@ class Connection {
   // connection to any other, and then returns false.
   bool Dismiss();
 
-  // Gives the harness `grace` to end its streams, and ends the rest. Nothing is logged afterwards.
+  // Gives the harness `grace` to end its streams, or else its log, which it ends last: Java's
+  // leaves the others open. Then ends the rest. Nothing is logged afterwards.
   void Close(absl::Duration grace);
 
  private:
@@ -92,7 +94,7 @@ class Connection {
   bool HasControlOrBroke() const { return has_control_ || !break_reason_.ok(); }
   bool HasWorkForControl() const { return !unanswered_.empty() || !break_reason_.ok(); }
   bool HasNoControl() const { return !has_control_; }
-  bool HasNoStreams() const { return open_streams_.empty(); }
+  bool HasHungUp() const { return open_streams_.empty() || has_log_ended_; }
 
   const std::shared_ptr<const fn_pb::ProvisionInfo> provision_info_;
   LentStream<fn_pb::InstructionRequest, fn_pb::InstructionResponse> control_;
@@ -106,6 +108,7 @@ class Connection {
   absl::Status break_reason_ ABSL_GUARDED_BY(mutex_);
   bool has_control_ ABSL_GUARDED_BY(mutex_) = false;
   bool is_dismissed_ ABSL_GUARDED_BY(mutex_) = false;
+  bool has_log_ended_ ABSL_GUARDED_BY(mutex_) = false;
   std::set<grpc::ServerContext*> open_streams_ ABSL_GUARDED_BY(mutex_);
   std::weak_ptr<Exchange> exchange_ ABSL_GUARDED_BY(mutex_);
 

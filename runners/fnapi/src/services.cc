@@ -16,6 +16,8 @@
 namespace joist::internal {
 namespace {
 
+using LogStream = grpc::ServerReaderWriter<fn_pb::LogControl, fn_pb::LogEntry::List>;
+
 constexpr std::streamsize kArtifactChunkBytes = 1 << 20;
 
 grpc::Status UnknownWorker() {
@@ -103,16 +105,20 @@ class LoggingService final : public RoutedService<fn_pb::BeamFnLogging> {
  public:
   using RoutedService::RoutedService;
 
-  grpc::Status Logging(
-      grpc::ServerContext* context,
-      grpc::ServerReaderWriter<fn_pb::LogControl, fn_pb::LogEntry::List>* stream) override {
+  grpc::Status Logging(grpc::ServerContext* context, LogStream* stream) override {
     const std::shared_ptr<Connection> caller = Caller(*context);
     if (!caller) return UnknownWorker();
-    const Connection::OpenStream open(*caller, *context);
-    for (fn_pb::LogEntry::List list; stream->Read(&list);) {
-      for (const fn_pb::LogEntry& entry : list.log_entries()) caller->Log(LogFromProto(entry));
-    }
+    Relay(*caller, *context, *stream);
+    caller->OnLogEnded();  // After the stream has left those that the connection would cancel.
     return grpc::Status::OK;
+  }
+
+ private:
+  static void Relay(Connection& caller, grpc::ServerContext& context, LogStream& stream) {
+    const Connection::OpenStream open(caller, context);
+    for (fn_pb::LogEntry::List list; stream.Read(&list);) {
+      for (const fn_pb::LogEntry& entry : list.log_entries()) caller.Log(LogFromProto(entry));
+    }
   }
 };
 
