@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kStepTimeoutMs = 30'000;
 constexpr int kAbortTimeoutMs = 3'000;
+// When a group's coordinator is not ready, librdkafka stops asking and only waits for this to pass.
+constexpr int kMarkerTimeoutMs = 3'000;
 constexpr int kMarkerPartition = 0;
 constexpr const char* kAction = "write to";
 
@@ -65,7 +67,7 @@ std::optional<int64_t> KafkaProducer::ReadMarker() {
   const KafkaPtr<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
       rd_kafka_AdminOptions_new(client_.handle(), RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS));
   std::array<char, 1> unused{};
-  rd_kafka_AdminOptions_set_request_timeout(options.get(), kStepTimeoutMs, unused.data(), 1);
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), kMarkerTimeoutMs, unused.data(), 1);
   Check(rd_kafka_AdminOptions_set_require_stable_offsets(options.get(), 1));
 
   const KafkaPtr<rd_kafka_ListConsumerGroupOffsets_t, rd_kafka_ListConsumerGroupOffsets_destroy>
@@ -76,7 +78,7 @@ std::optional<int64_t> KafkaProducer::ReadMarker() {
   rd_kafka_ListConsumerGroupOffsets(client_.handle(), requests.data(), 1, options.get(),
                                     replies.get());
   const KafkaPtr<rd_kafka_event_t, rd_kafka_event_destroy> reply(
-      rd_kafka_queue_poll(replies.get(), 2 * kStepTimeoutMs));
+      rd_kafka_queue_poll(replies.get(), kStepTimeoutMs));
   if (!reply) client_.Fail(kAction, RD_KAFKA_RESP_ERR__TIMED_OUT);
   if (const auto code = rd_kafka_event_error(reply.get())) client_.Fail(kAction, code);
 
