@@ -23,7 +23,7 @@ FLAGS = ["--state_dir=state", "--trace=trace", "--gate=gate", "--output", "", "-
 
 
 def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
 def make(programs: Path, archive: Path) -> None:
@@ -41,6 +41,7 @@ def make(programs: Path, archive: Path) -> None:
             program.terminate()
             program.communicate(timeout=TIMEOUT_S)
 
+        archive.parent.mkdir(exist_ok=True)
         with tarfile.open(archive, "x:gz") as tar:
             tar.add(jobs.directory / "state", arcname="state", filter=without_owner)
 
