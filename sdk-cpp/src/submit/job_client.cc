@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <future>
 #include <thread>
 
 #include "beam/artifact_api.grpc.pb.h"
@@ -21,6 +22,7 @@ using StagingStream =
     grpc::ClientReaderWriter<job_pb::ArtifactResponseWrapper, job_pb::ArtifactRequestWrapper>;
 
 constexpr std::chrono::seconds kCallTimeout{60};
+constexpr std::chrono::seconds kBelatedErrorTimeout{2};
 constexpr std::chrono::minutes kStagingTimeout{10};
 constexpr std::chrono::seconds kRestartTimeout{60};
 constexpr std::chrono::milliseconds kReconnectPause{100};
@@ -157,6 +159,9 @@ class MessageReader {
       latest_time_ = std::max(latest_time_, message.time());
       if (const auto state = FinalState(event.state_response().state())) {
         result_.state = *state;
+        if (*state == PipelineResult::State::kFailed && result_.error.empty()) {
+          ReadBelatedError(*stream, context);
+        }
         return absl::OkStatus();
       }
     }
@@ -168,6 +173,18 @@ class MessageReader {
   const PipelineResult& result() const { return result_; }
 
  private:
+  // Prism sends the reason after the state. Another server may leave the stream open and silent.
+  void ReadBelatedError(grpc::ClientReader<job_pb::JobMessagesResponse>& stream,
+                        grpc::ClientContext& context) {
+    const std::future<void> reading = std::async(std::launch::async, [&] {
+      job_pb::JobMessagesResponse event;
+      while (result_.error.empty() && stream.Read(&event)) {
+        Receive(event.message_response(), verbose_, result_);
+      }
+    });
+    if (reading.wait_for(kBelatedErrorTimeout) == std::future_status::timeout) context.TryCancel();
+  }
+
   const bool verbose_;
   PipelineResult result_;
   std::string latest_time_;

@@ -78,7 +78,7 @@ void BundleProcessor::CreateSource() {
   const auto typed = std::find_if(readers.begin(), readers.end(), [](const Step* reader) {
     return reader->spec().kind == StepSpec::Kind::kFunction;
   });
-  if (typed == readers.end()) throw HarnessError("the runner sent a stage with no C++ function");
+  if (typed == readers.end()) return;
   std::unique_ptr<Batch> batch = (*typed)->op().NewInputBatch();
   const CoderSpec native = batch->Spec();
 
@@ -93,6 +93,22 @@ void BundleProcessor::CreateSource() {
       std::make_unique<Source>(spec.coders, std::move(batch),
                                splittable_ != nullptr ? splittable_->op().splittable() : nullptr);
   Connect(source_->outlet(), collection);
+}
+
+// Python's runner makes stages of nothing but a Flatten. Their elements have no type here, and pass
+// as bytes.
+void BundleProcessor::Relay(BundleChannel& channel) const {
+  const StepSpec& source = source_step_->spec();
+  const std::vector<Step*> sinks = ReadersOf(source.outputs.begin()->second);
+  for (const Step* sink : sinks) {
+    if (sink->spec().coders != source.coders) {
+      throw HarnessError("the runner sent a stage that changes coders but has no C++ function");
+    }
+  }
+  while (const std::optional<std::string> chunk = channel.Receive()) {
+    for (const Step* sink : sinks) channel.Send(sink->id(), *chunk);
+  }
+  channel.CloseSinks(sink_ids_);
 }
 
 // Looks through a truncating step, which passes each restriction on at once, or not at all.
@@ -187,6 +203,10 @@ void BundleProcessor::OpenStateAndTimers(BundleChannel& channel) {
 }
 
 BundleOutcome BundleProcessor::Run(BundleChannel& channel) {
+  if (source_ == nullptr) {
+    Relay(channel);
+    return {};
+  }
   scope_.channel = &channel;
   const absl::Cleanup disconnect = [&] { scope_.channel = nullptr; };
 
@@ -225,6 +245,7 @@ Residual BundleProcessor::EncodeRoot(const EncodedRoot& root, Duration delay) co
 }
 
 std::optional<BundleSplit> BundleProcessor::TrySplit(const SplitRequest& request) {
+  if (source_ == nullptr) return std::nullopt;
   const std::optional<SourceSplit> made = source_->TrySplit(request);
   if (!made) return std::nullopt;
   BundleSplit split{.last_primary = made->last_primary, .first_residual = made->first_residual};
@@ -243,6 +264,7 @@ void BundleProcessor::Sample(std::chrono::microseconds elapsed) const {
 
 MetricSet BundleProcessor::Progress() const {
   MetricSet metrics;
+  if (source_ == nullptr) return metrics;
   AddSum(metrics, urn::kReadIndex, "PTRANSFORM", source_id(), source_->read_index());
   for (const auto& [collection, outlet] : outlets_) {
     AddSum(metrics, urn::kElementCount, "PCOLLECTION", collection, outlet->element_count());

@@ -64,6 +64,7 @@ class BundleProcessor {
 
   void CreateSteps();
   void CreateSource();
+  void Relay(BundleChannel& channel) const;
   Step* SoleSplittableReader(const std::string& collection) const;
   std::vector<Step*> ReadersOf(const std::string& collection) const;
   void Connect(Outlet& outlet, const std::string& collection);
@@ -82,7 +83,7 @@ class BundleProcessor {
   std::vector<std::string> sink_ids_;
 
   Step* source_step_ = nullptr;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<Source> source_;  // Null if the stage has no function.
   Step* splittable_ = nullptr;
   std::optional<WindowedEncoder> root_encoder_;  // Set along with splittable_.
 };

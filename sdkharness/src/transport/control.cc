@@ -20,6 +20,7 @@
 #include "transport/crash_report.h"
 #include "transport/descriptor.h"
 #include "transport/runner_connection.h"
+#include "transport/short_ids.h"
 
 namespace joist::internal {
 namespace {
@@ -144,15 +145,18 @@ class GrpcControlClient final : public ControlClient {
       ProcessBundle(request.instruction_id(), request.process_bundle(),
                     *response.mutable_process_bundle());
     } else if (request.has_process_bundle_progress()) {
-      auto& infos = *response.mutable_process_bundle_progress()->mutable_monitoring_infos();
-      processors_.WithRunning(
-          request.process_bundle_progress().instruction_id(),
-          [&](const BundleProcessor& processor) { MetricsToProto(processor.Progress(), infos); });
+      auto& progress = *response.mutable_process_bundle_progress();
+      processors_.WithRunning(request.process_bundle_progress().instruction_id(),
+                              [&](const BundleProcessor& processor) {
+                                short_ids_.Report(processor.Progress(), progress);
+                              });
     } else if (request.has_process_bundle_split()) {
       const fn_pb::ProcessBundleSplitRequest& wanted = request.process_bundle_split();
       fn_pb::ProcessBundleSplitResponse& made = *response.mutable_process_bundle_split();
       processors_.WithRunning(wanted.instruction_id(),
                               [&](BundleProcessor& processor) { Split(wanted, processor, made); });
+    } else if (request.has_monitoring_infos()) {
+      *response.mutable_monitoring_infos() = short_ids_.Explain(request.monitoring_infos());
     } else if (request.has_finalize_bundle()) {
       response.mutable_finalize_bundle();
       for (const auto& callback : TakeFinalizers(request.finalize_bundle().instruction_id())) {
@@ -177,7 +181,7 @@ class GrpcControlClient final : public ControlClient {
       processors_.MarkRunning(id, *processor);
       const absl::Cleanup report = [&] {
         processors_.MarkEnded(id);
-        MetricsToProto(processor->FinalMetrics(), *response.mutable_monitoring_infos());
+        short_ids_.Report(processor->FinalMetrics(), response);
       };
       outcome = processor->Run(*channel);
     }
@@ -231,6 +235,7 @@ class GrpcControlClient final : public ControlClient {
 
   RunnerConnection connection_;
   ProcessorPool processors_;
+  ShortIds short_ids_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const BundleSpec>> specs_;  // Guarded by mutex_.
   std::deque<std::pair<std::string, Callbacks>> unfinalized_;       // Guarded by mutex_.

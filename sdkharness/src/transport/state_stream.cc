@@ -37,8 +37,11 @@ void SetStateKey(const StateRequest& request, fn_pb::StateKey& key) {
       key.mutable_multimap_user_state()->set_map_key(request.map_key);
       return set_cell(key.mutable_multimap_user_state());
     case StateRequest::Kind::kOrderedList:
-      key.mutable_ordered_list_user_state()->mutable_range()->set_start(request.range_start);
-      key.mutable_ordered_list_user_state()->mutable_range()->set_end(request.range_end);
+      // Python's runner would take an append's range for a part of the cell's name.
+      if (request.operation != StateRequest::Operation::kAppend) {
+        key.mutable_ordered_list_user_state()->mutable_range()->set_start(request.range_start);
+        key.mutable_ordered_list_user_state()->mutable_range()->set_end(request.range_end);
+      }
       return set_cell(key.mutable_ordered_list_user_state());
     default:
       throw HarnessError("the C++ harness has no such kind of state");

@@ -11,17 +11,21 @@
 namespace joist {
 namespace internal {
 
+// A grouping would replace an element's timestamp, so that travels in the value.
+template <typename T>
+using Stamped = std::pair<Timestamp, T>;
+
 template <typename T>
 struct AddRandomKey {
-  std::pair<uint16_t, T> operator()(const T& element) const {
-    return {static_cast<uint16_t>(RandomBits()), element};
+  std::pair<uint16_t, Stamped<T>> operator()(const T& element, const ElementInfo& info) const {
+    return {static_cast<uint16_t>(RandomBits()), {info.timestamp, element}};
   }
 };
 
 template <typename T>
 struct Ungroup {
-  void Process(const std::pair<uint16_t, Iterable<T>>& group, Emitter<T>& emit) const {
-    for (const T& element : group.second) emit(element);
+  void Process(const std::pair<uint16_t, Iterable<Stamped<T>>>& group, Emitter<T>& emit) const {
+    for (const auto& [time, element] : group.second) emit.At(time, element);
   }
 };
 
