@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -29,5 +30,8 @@ struct ExplainFlags {
 };
 
 absl::Status RunExplain(const ExplainFlags& flags);
+
+// Replaces this process with the conformance kit, so it returns only if that fails.
+absl::Status RunConform(std::vector<std::string> arguments);
 
 }  // namespace joist::internal

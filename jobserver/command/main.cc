@@ -90,6 +90,13 @@ CLI::App* AddBoot(CLI::App& app, BootRequest& request) {
   return boot;
 }
 
+// Its arguments, --help among them, are left for the kit to read.
+CLI::App* AddConform(CLI::App& app) {
+  CLI::App* const conform = app.add_subcommand("conform", "Test a job server against the model");
+  conform->prefix_command()->set_help_flag();
+  return conform;
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Joist runs Apache Beam pipelines.", "joist");
   app.set_version_flag("--version", "joist " JOIST_VERSION);
@@ -98,6 +105,7 @@ int Main(int argc, char** argv) {
   ExplainFlags explain_flags;
   const CLI::App* const serve = AddServe(app, serve_flags);
   const CLI::App* const explain = AddExplain(app, explain_flags);
+  const CLI::App* const conform = AddConform(app);
   BootRequest boot_request;
   CLI::App* const boot = AddBoot(app, boot_request);
   const bool is_called_boot = std::filesystem::path(argv[0]).filename() == "joist-boot";
@@ -109,8 +117,8 @@ int Main(int argc, char** argv) {
     std::cerr << "joist: " << error.what() << ". See --help.\n";
     return kUsageError;
   }
-  if (!serve->parsed() && !explain->parsed() && !boot->parsed()) {
-    std::cerr << "joist: Name a command: boot, serve or explain. See --help.\n";
+  if (!serve->parsed() && !explain->parsed() && !boot->parsed() && !conform->parsed()) {
+    std::cerr << "joist: Name a command: boot, conform, serve or explain. See --help.\n";
     return kUsageError;
   }
 
@@ -118,6 +126,7 @@ int Main(int argc, char** argv) {
   absl::Status status;
   if (serve->parsed()) status = RunServe(serve_flags);
   if (explain->parsed()) status = RunExplain(explain_flags);
+  if (conform->parsed()) status = RunConform({argv + 2, argv + argc});
   if (boot->parsed()) status = Boot(boot_request);
   if (status.ok()) return EXIT_SUCCESS;
   std::cerr << "joist: " << status.message() << '\n';

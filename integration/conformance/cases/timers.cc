@@ -149,7 +149,7 @@ Cases TimerWatermarkCases() {
        Scripted("a=set:x:10;set:y:20@1 watermark:11 a=row@12") | Timers(),
        {"a=x@10", "a=x@10 row y@20"}},
       {"timers/watermark/fires_one_that_is_set_behind_it",
-       Scripted("watermark:20 a=set:x:10@5 a=row;set:y:30@21") | Timers(),
+       Scripted("watermark:20 a=set:x:10@5 watermark:21 a=row;set:y:30@21") | Timers(),
        {"a=x@10", "a=x@10 row y@30"}},
       {"timers/watermark/fires_while_the_source_runs",
        Live("a=set:x:10@1 watermark:5 pause a=row@6 watermark:11 await:fired") | Timers() |
