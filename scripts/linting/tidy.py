@@ -82,14 +82,13 @@ def build_plugin(cache: Path) -> Path:
 
 
 def preamble_of(unit: Unit) -> Preamble | None:
-    """The build's own precompiled header, with all generated code if the unit uses some."""
+    """The build's own precompiled header, with all of the model's protos if the unit uses one."""
     if unit.prefix_header is None:
         return None
     headers = [unit.prefix_header]
     flags = [flag for flag in unit.language_flags if not flag.startswith("-DJOIST_")]
-    if generated := sorted(path for path in unit.inputs if path.name.endswith(".pb.h")):
-        directories = unit.include_flags[1::2]
-        root = next(Path(path) for path in directories if generated[0].is_relative_to(path))
+    root = BUILD / "model" / "proto"
+    if generated := [path for path in unit.inputs if path.is_relative_to(root)]:
         needs_grpc = any(path.name.endswith(".grpc.pb.h") for path in generated)
         headers += [h for h in sorted(root.rglob("*.pb.h")) if needs_grpc or ".grpc." not in h.name]
         flags += ["-isystem", str(root)]

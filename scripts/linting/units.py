@@ -68,6 +68,8 @@ def parse_command(source: Path, command: str) -> Unit:
             includes += ["-isystem" if is_generated else "-I", directory]
         elif word == "-include":
             prefix_header = Path(next(words))
+            if "<joist/" in prefix_header.read_text():  # Precompiling would hide our own headers.
+                prefix_header = BUILD / "CMakeFiles/joist_pch_common.dir/cmake_pch.hxx"
     return Unit(source, tuple(language), tuple(includes), prefix_header)
 
 
