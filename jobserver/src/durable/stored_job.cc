@@ -244,7 +244,16 @@ absl::Status StoredJob::RemoveFiles() {
   if (!discarded_progress_.empty())
     fs::remove_all(state_.progress() / discarded_progress_, ignored);
   const auto& directories = record_.temporary_directories();
-  return RemoveTemporaryDirectories({directories.begin(), directories.end()});
+  if (directories.empty()) return absl::OkStatus();
+  absl::Status status = RemoveTemporaryDirectories({directories.begin(), directories.end()});
+
+  // Another run of the same pipeline uses the same ones, so a later start must leave them alone.
+  record_.clear_temporary_directories();
+  if (!is_erased_) {
+    status.Update(
+        state_.database().Write({.writes = {{Key(kRecordKey), record_.SerializeAsString()}}}));
+  }
+  return status;
 }
 
 }  // namespace joist::internal

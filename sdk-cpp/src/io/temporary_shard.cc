@@ -1,11 +1,37 @@
 #include "io/temporary_shard.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <random>
+#include <stdexcept>
 
 #include "joist/model/format.h"
 
 namespace joist::internal {
+namespace {
+
+uint32_t ExtendChecksum(uint32_t checksum, std::string_view bytes) {
+  if (bytes.empty()) return checksum;
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+uint32_t ChecksumOf(InputFile& file) {
+  std::string buffer(size_t{256} << 10, '\0');
+  uint32_t checksum = 0;
+  int64_t offset = 0;
+  while (const size_t size = file.ReadAt(offset, buffer)) {
+    checksum = ExtendChecksum(checksum, {buffer.data(), size});
+    offset += static_cast<int64_t>(size);
+  }
+  return checksum;
+}
+
+std::string ReceiptFor(const std::string& path, uint32_t checksum) {
+  return Format("{}#{:08x}", path, checksum);
+}
+
+}  // namespace
 
 std::string RandomName() {
   std::random_device random;
@@ -23,17 +49,32 @@ std::string TemporaryShard::Close() {
   WriteBuffer();
   file_->Close();
   FileSystemFor(path_).Sync(path_);
-  return path_;
+  return ReceiptFor(path_, checksum_);
 }
 
 void TemporaryShard::WriteBuffer() {
   file_->Append(buffer_.view());
+  checksum_ = ExtendChecksum(checksum_, buffer_.view());
   buffer_.Clear();
 }
 
-void MoveIntoPlace(const std::string& path, const std::string& target) {
+std::string PathInReceipt(const std::string& receipt) {
+  return receipt.substr(0, receipt.rfind('#'));
+}
+
+void MoveIntoPlace(const std::string& receipt, const std::string& target) {
   FileSystem& files = FileSystemFor(target);
-  const auto is_moved = [&] { return !files.Exists(path) && files.Exists(target); };
+  const std::string path = PathInReceipt(receipt);
+  const auto is_moved = [&] {
+    if (files.Exists(path)) return false;
+    // The target may be an earlier job's.
+    if (files.Exists(target) && ReceiptFor(path, ChecksumOf(*files.Open(target))) == receipt)
+      return true;
+    throw std::runtime_error(
+        Format("'{}' is gone, and was to become '{}'. Run the job again, and leave its temporary "
+               "directory alone.",
+               path, target));
+  };
   try {
     if (!is_moved()) files.Rename(path, target);
   } catch (const std::exception&) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,7 +29,7 @@ class TemporaryShard {
     if (buffer_.size() >= kBufferBytes) WriteBuffer();
   }
 
-  // Returns the path of the complete file, which then survives a loss of power.
+  // Returns a receipt for the complete file, which then survives a loss of power: "PATH#CRC32".
   std::string Close();
 
  private:
@@ -39,10 +40,14 @@ class TemporaryShard {
   std::string path_;
   std::unique_ptr<OutputFile> file_;
   ByteWriter buffer_;
+  uint32_t checksum_ = 0;
 };
 
-// Gives a complete shard its final name, unless an earlier attempt has.
-void MoveIntoPlace(const std::string& path, const std::string& target);
+std::string PathInReceipt(const std::string& receipt);
+
+// Gives a complete shard its final name, unless an earlier attempt has. Throws if the shard is
+// gone.
+void MoveIntoPlace(const std::string& receipt, const std::string& target);
 
 // For the step that moves shards into place. With weak productions it could otherwise publish the
 // files of bundles that a crash then undoes.

@@ -57,7 +57,7 @@ struct AssignPaneShard {
 };
 
 struct WrittenPane {
-  std::string path;
+  std::string receipt;
   std::string target;
 };
 
@@ -76,7 +76,7 @@ struct WritePane {
 
 struct PublishPane {
   std::string operator()(const WrittenPane& pane) const {
-    MoveIntoPlace(pane.path, pane.target);
+    MoveIntoPlace(pane.receipt, pane.target);
     FileSystemFor(pane.target).Sync(DirectoryOf(pane.target));
     return pane.target;
   }

@@ -26,16 +26,16 @@ constexpr int kMaxShards = 99'999;
 std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 struct WriteBundle {
-  void Process(std::string_view line, Emitter<std::string>& /*paths*/) {
+  void Process(std::string_view line, Emitter<std::string>& /*receipts*/) {
     if (*shard == nullptr) *shard = std::make_unique<TemporaryShard>(directory);
     (*shard)->WriteLine(line);
   }
 
-  void FinishBundle(Emitter<std::string>& paths) {
+  void FinishBundle(Emitter<std::string>& receipts) {
     if (*shard == nullptr) return;
     // Not in the last line's pane, since in a side input a later pane replaces an earlier one.
-    Output<std::string>::Of(paths).SetInfo({.timestamp = Timestamp::EndOfGlobalWindow()});
-    paths(std::exchange(*shard, nullptr)->Close());
+    Output<std::string>::Of(receipts).SetInfo({.timestamp = Timestamp::EndOfGlobalWindow()});
+    receipts(std::exchange(*shard, nullptr)->Close());
   }
 
   std::string directory;
@@ -53,10 +53,10 @@ struct WriteGroup {
 };
 
 void TakeBack(FileSystem& files, const std::vector<std::string>& published,
-              const std::vector<std::string>& temporary) {
+              const std::vector<std::string>& receipts) {
   for (size_t i = 0; i < published.size(); ++i) {
     try {
-      files.Rename(published[i], temporary[i]);
+      files.Rename(published[i], PathInReceipt(receipts[i]));
     } catch (const std::exception& error) {
       Log(LogLevel::kWarning, Format("'{}' is left in place: {}", published[i], error.what()));
     }
@@ -68,19 +68,19 @@ struct Publish {
   void Process(const Bytes& /*impulse*/, const Iterable<std::string>& written,
                Emitter<std::string>& names) const {
     FileSystem& files = FileSystemFor(prefix);
-    std::vector<std::string> paths = written.ToVector();
-    std::sort(paths.begin(), paths.end());
-    while (std::cmp_less(paths.size(), min_shards)) {
-      paths.push_back(TemporaryShard(directory).Close());
+    std::vector<std::string> receipts = written.ToVector();
+    std::sort(receipts.begin(), receipts.end());
+    while (std::cmp_less(receipts.size(), min_shards)) {
+      receipts.push_back(TemporaryShard(directory).Close());
     }
 
     std::vector<std::string> targets;
     // A failure must not leave some of the shards in view.
-    absl::Cleanup take_back = [&] { TakeBack(files, targets, paths); };
-    for (const std::string& path : paths) {
+    absl::Cleanup take_back = [&] { TakeBack(files, targets, receipts); };
+    for (const std::string& receipt : receipts) {
       std::string target =
-          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), paths.size(), suffix);
-      MoveIntoPlace(path, target);
+          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), receipts.size(), suffix);
+      MoveIntoPlace(receipt, target);
       targets.push_back(std::move(target));
     }
     std::move(take_back).Cancel();
@@ -88,7 +88,7 @@ struct Publish {
     // Shards that an earlier run numbered differently would be read along with ours.
     for (const std::string& path : files.List(DirectoryOf(prefix))) {
       const std::optional<size_t> total = ShardTotal(FileNameOf(path));
-      if (total && *total != paths.size()) files.Remove(path);
+      if (total && *total != receipts.size()) files.Remove(path);
     }
     files.Sync(DirectoryOf(prefix));  // Before the directory goes, lest it take the files along.
     files.Remove(directory);
