@@ -139,7 +139,7 @@ absl::Status ServedJob::FindDrainRefusal() const {
 absl::Status ServedJob::StoreDrain() {
   stored_->SetDraining(true);
   const absl::Status status = stored_->Save(journal_);
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   stored_->SetDraining(false);
   return absl::FailedPreconditionError(
       Format("The job cannot be drained until its record can be stored: {}", status.message()));

@@ -177,7 +177,7 @@ absl::Status StateDirectory::SetUp(uint64_t memory_bytes) {
 
 absl::Status StateDirectory::Reopen(uint64_t memory_bytes) {
   JOIST_RETURN_IF_ERROR(CheckVersion(root_ / kVersionFile));
-  const absl::Status lost = absl::DataLossError(
+  absl::Status lost = absl::DataLossError(
       Format("The database {} is missing or has been emptied. Restore the state directory from a "
              "copy, or name a new one.",
              database_path().string()));

@@ -47,7 +47,7 @@ class DockerLauncher final : public ProcessLauncher {
     request().connection.Log({.message = Format("Pulling the image {}.", image_)});
     const Command pull{.arguments = {"docker", "pull", "--quiet", image_}};
     const absl::Status pulled = RunToEnd(pull, kPullTimeout, is_cancelled).status();
-    if (pulled.ok()) return pulled;
+    if (pulled.ok()) return absl::OkStatus();
     return absl::FailedPreconditionError(
         Format("Docker cannot provide the image {}. {}\nTo do without Docker, pass "
                "--without_docker true, or --environment_type LOOPBACK or PROCESS.",

@@ -23,7 +23,7 @@ bool NeedsWholeInput(const pipeline_pb::Environment& environment) {
 absl::StatusOr<std::optional<fn_pb::Elements>> WholeInput::Add(const fn_pb::Elements& elements) {
   bytes_ += elements.ByteSizeLong();
   if (bytes_ > kMostMessageBytes) {
-    return absl::ResourceExhaustedError(
+    return absl::FailedPreconditionError(
         "A bundle has more than 4 MiB of input, and the TypeScript SDK may lose elements of such a "
         "one. Filter or combine earlier, or run this step in another SDK.");
   }

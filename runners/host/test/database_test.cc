@@ -44,7 +44,7 @@ class DatabaseFiles {
     const absl::StatusOr<std::unique_ptr<Database>> database = TryOpen();
     if (!database.ok()) return database.status();
     Rows rows;
-    const absl::Status status =
+    absl::Status status =
         (*database)->Scan("", "~", [&](std::string_view key, std::string_view value) {
           return rows.emplace(key, value).second;
         });

@@ -222,8 +222,15 @@ absl::Status StageGraph::DeliverAll() {
 }
 
 absl::Status StageGraph::Deliver(StageId id, Event event) {
-  // A stage whose main input has ended has no use for the rest of a side input.
-  if (nodes_[id].kernel == nullptr) return absl::OkStatus();
+  if (nodes_[id].kernel == nullptr) {
+    // A stage whose main input has ended has no use for the rest of a side input.
+    const auto* arrival = std::get_if<event::BlockArrived>(&event);
+    if (arrival == nullptr || arrival->side_input) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        Format("'{}' had finished before an update gave it new input. Feed that to a transform "
+               "with another name.",
+               plan_.stages[id].name));
+  }
   absl::StatusOr<std::vector<Action>> actions = nodes_[id].kernel->Handle(std::move(event));
   if (!actions.ok()) {
     return {actions.status().code(),

@@ -18,6 +18,8 @@ namespace {
 using test::HasText;
 using Faults = std::vector<std::string>;
 
+const Faults kNone;
+
 // All that outlasts a process.
 struct Remains {
   SimulatedDisk disk;
@@ -184,7 +186,7 @@ TEST_CASE("a job is exact through random crashes, full disks and dying workers")
   for (int seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);
     const int records = 6 + seed % 11;
-    REQUIRE(RunThroughCrashes(seed, ScenarioOf(seed, records), records) == Faults());
+    REQUIRE(RunThroughCrashes(seed, ScenarioOf(seed, records), records) == kNone);
   }
 }
 
@@ -196,7 +198,7 @@ TEST_CASE("a job is exact after a loss of power at any step of any commit") {
   REQUIRE(all.size() > 30);
   for (size_t step = 0; step < all.size(); ++step) {
     CAPTURE(seed, step);
-    REQUIRE(Finish(step, scenario, all[step]) == Faults());
+    REQUIRE(Finish(step, scenario, all[step]) == kNone);
   }
 }
 
@@ -242,6 +244,15 @@ TEST_CASE("a damaged or missing block file is named") {
   CHECK_THAT(faults.front(), HasText("DATA_LOSS") && HasText(".spill"));
 }
 
+TEST_CASE("a new source is not ignored by a stage that has finished") {
+  Scenario scenario = ScenarioOf(/*seed=*/4, 3);
+  const Remains remains = RemainsOfEveryStep(/*seed=*/1, scenario, 3).back();
+  scenario.plan.stages[0].transform_names = {"Create again"};
+  scenario.plan.stages[1].transform_names = {"Read again"};
+
+  CHECK_THAT(Finish(1, scenario, remains).at(0), HasText("'Tag' had finished"));
+}
+
 TEST_CASE("another plan takes over a job's progress by the names of its stages") {
   Scenario scenario = ScenarioOf(/*seed=*/4, 12);
   const Remains remains = FirstRemainsWith(scenario, 12, HasState);
@@ -251,7 +262,7 @@ TEST_CASE("another plan takes over a job's progress by the names of its stages")
   SECTION("in whichever order they are") {
     std::swap(stages[4], stages[5]);
     std::swap(stages[4].id, stages[5].id);
-    CHECK(Finish(1, scenario, {remains.disk, remains.world}) == Faults());
+    CHECK(Finish(1, scenario, {remains.disk, remains.world}) == kNone);
   }
   SECTION("but not if that would lose state") {
     stages[4].transform_names = {"Renamed"};

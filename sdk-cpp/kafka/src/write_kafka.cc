@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -29,6 +30,10 @@ constexpr size_t kMostBufferedBytes = size_t{8} << 20;
 // Messages with one key share a shard, and so keep the order in which they were numbered.
 struct AssignKafkaShard {
   std::pair<int, KafkaMessage> operator()(const KafkaMessage& message) const {
+    // Once a message has its number, no mended code could take it back.
+    if (message.timestamp && message.timestamp->millis() <= 0) {
+      throw std::invalid_argument("a Kafka message's timestamp must be after the start of 1970");
+    }
     const uint64_t hash = message.key ? std::hash<std::string>()(*message.key) : RandomBits();
     return {static_cast<int>(hash % static_cast<uint64_t>(shards)), message};
   }

@@ -7,6 +7,7 @@
 #include "client.h"
 #include "joist/io/kafka.h"
 #include "joist/pipeline.h"
+#include "joist/transforms/create.h"
 #include "outage.h"
 #include "partition_range.h"
 #include "settings.h"
@@ -25,6 +26,14 @@ std::string RefusalOf(const ReadKafka& read) {
   const Pipeline pipeline;
   pipeline | read;
   return pipeline.Run().error;
+}
+
+TEST_CASE("a message from before 1970 fails before it is numbered") {
+  const Pipeline pipeline;
+  pipeline | Create(std::vector{KafkaMessage{.timestamp = Timestamp()}}) |
+      WriteKafka(ClusterWith({}), "topic").WithoutValidation();
+
+  CHECK_THAT(pipeline.Run().error, HasText("AssignShard") && HasText("start of 1970"));
 }
 
 TEST_CASE("a source that makes no sense is refused") {

@@ -154,7 +154,7 @@ class ExternalExpander {
       JOIST_RETURN_IF_ERROR(CheckReadable(graph_.collections()[known->second.id].coder, native));
       return known->second;
     }
-    JOIST_ASSIGN_OR_RETURN(const CollectionRef output,
+    JOIST_ASSIGN_OR_RETURN(CollectionRef output,
                            AddForeignOutput(graph_, expansion.components(), id, native));
     const std::string& name = graph_.collections()[output.id].name;
     RenameCollection(id, name, expansion);

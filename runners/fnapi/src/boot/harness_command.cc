@@ -44,7 +44,7 @@ Command PythonBoot(const char* action, const SdkImage& sdk) {
 
 absl::Status CheckPython(const SdkImage& sdk) {
   const absl::Status status = RunToEnd(PythonBoot("check", sdk), kCheckTimeout).status();
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       Format("This machine cannot run the pipeline's Python workers. {}\n"
              "JOIST_PYTHON names the interpreter, which is otherwise python3.",

@@ -136,6 +136,8 @@ class DurableStore final : public JobStore {
 
  private:
   absl::Status Restore() {
+    // A write that has failed may still turn up, with its files, until a later one succeeds.
+    JOIST_RETURN_IF_ERROR(durability_.database->Write({.writes = {{.key = durability_.prefix}}}));
     JOIST_RETURN_IF_ERROR(books_.Load(*durability_.database, context_.blocks));
     JOIST_RETURN_IF_ERROR(CheckShape());
     JOIST_ASSIGN_OR_RETURN(StageNumbers numbers, NumberStages(plan_, books_));

@@ -18,7 +18,7 @@ struct Unchanged {
 // since runners group and flatten them as bytes.
 template <typename T>
 PCollection<T> Adopt(const CollectionRef& foreign) {
-  const auto collection = Access::Make<PCollection<T>>(foreign);
+  auto collection = Access::Make<PCollection<T>>(foreign);
   if (foreign.graph->collections()[foreign.id].coder == Codec<T>::Spec()) return collection;
   return collection | Named("Convert", ParDo(Unchanged<T>()));
 }
