@@ -12,3 +12,7 @@ target_link_libraries(batch_workloads PRIVATE joist::joist)
 # Likewise for streaming.py.
 add_executable(streaming_workloads streaming/main.cc)
 target_link_libraries(streaming_workloads PRIVATE joist::joist)
+
+# Likewise for durability.py.
+add_executable(durable_workloads durable/main.cc)
+target_link_libraries(durable_workloads PRIVATE joist::joist)

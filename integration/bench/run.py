@@ -25,7 +25,7 @@ BEAM_PYTHON = os.environ.get("BEAM_PYTHON") or str(HERE.parents[1] / "build/venv
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "joist", "bench")
 WORKLOADS = {"wordcount": "text", "sessions": "events", "hot_items": "events", "medians": "events"}
 FULL_SIZE = {"text": 500_000_000, "events": 20_000_000}
-SYSTEMS = ["floor", "flink", "spark-rdd", "spark-df", "beam", "joist"]
+SYSTEMS = ["floor", "flink", "spark-rdd", "spark-df", "beam", "joist", "joist-durable"]
 
 CXX = [os.environ.get("CXX", "g++"), "-std=c++20", "-O3", "-DNDEBUG", "-pthread"]
 OPENED = "java.lang java.lang.invoke java.net java.nio java.util sun.nio.ch sun.util.calendar"
@@ -186,6 +186,8 @@ def run(
                 pass
         work = Path(tempfile.mkdtemp(prefix=f"run-{system}-{workload}-", dir=args.cache))
         argv = [*before, "--input", str(data), "--output", str(work / "out"), *after]
+        if system == "joist-durable":
+            argv += ["--state_dir", str(work / "state")]
         usage = measure(argv, work / "log", args.timeout)
         if usage.exit_code != 0:
             reason = "TIMED OUT" if usage.wall_s > args.timeout else f"FAILED ({usage.exit_code})"
@@ -253,7 +255,7 @@ def main() -> int:
         generate(args.cache, WORKLOADS[workload], args.scale, args.seed)
 
     results = []
-    print("workload   system      wall s    CPU s  RSS MB  wall x   CPU x  output")
+    print("workload   system          wall s    CPU s  RSS MB  wall x   CPU x  output")
     for workload in args.workloads:
         expected = None
         for system in systems:
@@ -264,7 +266,7 @@ def main() -> int:
                 floor, expected = usage, digest
             wall_ratio, cpu_ratio = usage.wall_s / floor.wall_s, usage.cpu_s / floor.cpu_s
             print(
-                f"{workload:10} {system:9} {usage.wall_s:8.2f} {usage.cpu_s:8.2f} "
+                f"{workload:10} {system:13} {usage.wall_s:8.2f} {usage.cpu_s:8.2f} "
                 f"{usage.peak_rss_mb:7.0f} {wall_ratio:7.2f} {cpu_ratio:7.2f}  {verdict}",
                 flush=True,
             )

@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""Measures the latency of durable jobs and the time that one takes to resume, and prints tables.
+
+It stops at the first result that is wrong.
+"""
+
+import argparse
+import dataclasses
+import os
+import re
+import select
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from streaming import ROOT, TIMEOUT_S, expect
+from tables import Row, print_table
+
+RECORDS_PER_SECOND = 10_000
+BYTES_PER_KEY = 10_000
+
+
+@dataclasses.dataclass
+class Bench:
+    programs: Path
+    directory: Path
+    scale: float
+
+    def command(self, workload: str, count: int, *flags: str) -> list[str]:
+        """The source is one ordered sequence, so it is not split."""
+        program = str(self.programs / "durable_workloads")
+        common = ["--parallelism=2", "--rebalance=false"]
+        return [program, f"--workload={workload}", f"--count={count}", *common, *flags]
+
+
+def fsync(bench: Bench) -> Iterator[Row]:
+    yield ["appends of 4 kB", "median sync, ms", "p95, ms"]
+    times = []
+    with (bench.directory / "synced").open("wb", buffering=0) as file:
+        for _ in range(max(20, round(1000 * bench.scale))):
+            file.write(bytes(4096))
+            start = time.perf_counter()
+            os.fdatasync(file.fileno())
+            times.append((time.perf_counter() - start) * 1000)
+    p95 = statistics.quantiles(times, n=20)[-1]
+    yield [f"{len(times):,}", f"{statistics.median(times):.2f}", f"{p95:.2f}"]
+
+
+def latency(bench: Bench) -> Iterator[Row]:
+    yield ["productions", "records", "median, ms", "p95, ms", "p99, ms"]
+    count = round(20 * RECORDS_PER_SECOND * bench.scale)
+    for name in ("strong", "weak", "not durable"):
+        durable = [f"--state_dir={bench.directory / name}", f"--productions={name}"]
+        command = bench.command("latency", count, *([] if name == "not durable" else durable))
+        printed = subprocess.check_output(command, text=True, timeout=TIMEOUT_S)
+        figures = {key: int(value) for key, value in map(str.split, printed.splitlines())}
+        expect("records", figures["records"], count)
+        yield [name, f"{count:,}", *(f"{figures[f'p{p}_us'] / 1000:.2f}" for p in (50, 95, 99))]
+
+
+def run_until_checked(command: list[str], reports: int) -> tuple[int, float, float]:
+    """Kills the job after that many thousand checks of its state.
+
+    Returns how many values it had stored, the seconds that it ran, and its peak memory in MiB.
+    """
+    start = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as job:
+        assert job.stdout is not None
+        try:
+            for _ in range(reports):
+                is_ready = select.select([job.stdout], [], [], TIMEOUT_S)[0]
+                line = job.stdout.readline() if is_ready else b""
+                expect("a report of checked state", line[:7], b"stored ")
+            seconds = time.monotonic() - start
+            (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{job.pid}/status").read_text())
+        finally:
+            job.kill()
+    return int(line.split()[1]), seconds, int(peak) / 1024
+
+
+def resume(bench: Bench) -> Iterator[Row]:
+    yield ["state, MB", "on disk, MB", "peak while storing, MiB", "seconds to resume"]
+    keys = round(100_000 * bench.scale)
+    directory = bench.directory / "state"
+    command = bench.command("state", keys, f"--state_dir={directory}")
+    stored, _, peak = run_until_checked(command, reports=5)
+    expect("values stored", stored, keys)
+    size = sum(path.stat().st_size for path in directory.rglob("*"))
+
+    stored, seconds, _ = run_until_checked(command, reports=1)
+    expect("values stored again", stored, 0)
+    yield [
+        f"{keys * BYTES_PER_KEY / 1e6:,.0f}",
+        f"{size / 1e6:,.0f}",
+        f"{peak:.0f}",
+        f"{seconds:.2f}",
+    ]
+
+
+BENCHMARKS = {each.__name__: each for each in (fsync, latency, resume)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
+    programs = os.environ.get("JOIST_BIN") or ROOT / "build" / "bin"
+    parser.add_argument("--programs", type=Path, default=programs, help="by default, build/bin")
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory(prefix="joist-durability-") as directory:
+        bench = Bench(args.programs.resolve(), Path(directory), args.scale)
+        for name in args.only or BENCHMARKS:
+            print_table(name, BENCHMARKS[name](bench))
+
+
+if __name__ == "__main__":
+    main()
