@@ -20,7 +20,7 @@ joist_add_library(joist_jobserver GRPC PUBLIC joist_model
 target_include_directories(joist_jobserver SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 
-add_executable(joist_command command/conform.cc command/explain.cc command/main.cc command/serve.cc)
+add_executable(joist_command command/conform.cc command/drain.cc command/explain.cc command/main.cc command/serve.cc)
 set_target_properties(joist_command PROPERTIES OUTPUT_NAME joist)
 target_include_directories(joist_command PRIVATE src)
 target_link_libraries(joist_command PRIVATE joist_jobserver joist_fnapi joist_local joist_plan joist_model_grpc CLI11::CLI11)

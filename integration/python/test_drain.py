@@ -1,6 +1,7 @@
 """Draining jobs of Beam's Python SDK."""
 
 import itertools
+import subprocess
 import time
 
 import apache_beam as beam
@@ -88,6 +89,21 @@ def test_a_drain_stops_a_running_source_and_keeps_all_that_it_read(
     assert drain(server.endpoint, job._job_id) == "DRAINED"
     read = sorted(outcome.rows("numbers"))
     assert read == list(range(100, 100 + max(len(read), 1)))
+
+
+def test_the_command_drains_a_source_that_sleeps(programs, server, options, outcome, tmp_path):
+    started = tmp_path / "started"
+    pipeline = beam.Pipeline(options=options("--allow_unsafe_triggers", streaming=True))
+    ticks = pipeline | PeriodicImpulse(fire_interval=3600) | beam.Map(lambda _: started.touch())
+    outcome.watch("ticks", at_the_end(ticks))
+    job = pipeline.run()
+    wait_until(started.exists, "the source to start")
+
+    command = [programs / "joist", "drain", job._job_id, f"--job_endpoint={server.endpoint}"]
+    assert subprocess.check_output(command, text=True) in ("DRAINING\n", "DRAINED\n")
+
+    assert FinishedJob(server.endpoint, job._job_id).state == "DRAINED"
+    outcome.expect("ticks", [None])
 
 
 def test_a_job_whose_sdk_cannot_truncate_is_refused_and_runs_on(server, options, monkeypatch):

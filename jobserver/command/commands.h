@@ -22,9 +22,19 @@ struct ServeFlags {
 // Serves until SIGINT or SIGTERM. Must be called before any thread has started.
 absl::Status RunServe(const ServeFlags& flags);
 
+inline constexpr const char* kDefaultJobEndpoint = "127.0.0.1:8099";
+
+struct DrainFlags {
+  std::string job_id;
+  std::string job_endpoint = kDefaultJobEndpoint;
+};
+
+// Prints the job's state once the server has taken the request.
+absl::Status RunDrain(const DrainFlags& flags);
+
 struct ExplainFlags {
   std::string subject;  // A file or a job id.
-  std::string job_endpoint = "127.0.0.1:8099";
+  std::string job_endpoint = kDefaultJobEndpoint;
   std::string format = "text";
   std::string optimizer;  // Empty for the job's own level or, for a file, the default.
 };

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "beam/job_api.grpc.pb.h"
+#include "calls.h"
 #include "commands.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
@@ -17,8 +18,6 @@
 
 namespace joist::internal {
 namespace {
-
-constexpr std::chrono::seconds kCallTimeout{30};
 
 struct Subject {
   pipeline_pb::Pipeline pipeline;
@@ -44,15 +43,6 @@ absl::StatusOr<Subject> ReadFile(const std::string& path) {
         Format("{} is not a serialized Pipeline proto, such as --dump_pipeline writes.", path));
   }
   return subject;
-}
-
-absl::Status CallFailure(const grpc::Status& status, const std::string& endpoint) {
-  if (status.ok() || status.error_code() == grpc::StatusCode::NOT_FOUND) {
-    return FromGrpcStatus(status);
-  }
-  return absl::UnavailableError(
-      Format("Cannot reach a job server at {} ({}). Check --job_endpoint.", endpoint,
-             status.error_message()));
 }
 
 absl::StatusOr<Subject> FetchJob(const std::string& job_id, const std::string& endpoint) {

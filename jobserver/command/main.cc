@@ -60,6 +60,15 @@ CLI::App* AddServe(CLI::App& app, ServeFlags& flags) {
   return serve;
 }
 
+CLI::App* AddDrain(CLI::App& app, DrainFlags& flags) {
+  CLI::App* const drain =
+      app.add_subcommand("drain", "Stop a job's sources, and let it finish what they have read");
+  drain->add_option("job", flags.job_id, "The job's id")->type_name("JOB_ID")->required();
+  drain->add_option("--job-endpoint,--job_endpoint", flags.job_endpoint, "The job's server")
+      ->capture_default_str();
+  return drain;
+}
+
 CLI::App* AddExplain(CLI::App& app, ExplainFlags& flags) {
   CLI::App* const explain = app.add_subcommand("explain", "Show a pipeline and its plan");
   explain->add_option("pipeline", flags.subject, "A serialized Pipeline proto, or a job id")
@@ -102,8 +111,10 @@ int Main(int argc, char** argv) {
   app.set_version_flag("--version", "joist " JOIST_VERSION);
   app.require_subcommand(0, 1);
   ServeFlags serve_flags;
+  DrainFlags drain_flags;
   ExplainFlags explain_flags;
   const CLI::App* const serve = AddServe(app, serve_flags);
+  const CLI::App* const drain = AddDrain(app, drain_flags);
   const CLI::App* const explain = AddExplain(app, explain_flags);
   const CLI::App* const conform = AddConform(app);
   BootRequest boot_request;
@@ -117,14 +128,16 @@ int Main(int argc, char** argv) {
     std::cerr << "joist: " << error.what() << ". See --help.\n";
     return kUsageError;
   }
-  if (!serve->parsed() && !explain->parsed() && !boot->parsed() && !conform->parsed()) {
-    std::cerr << "joist: Name a command: boot, conform, serve or explain. See --help.\n";
+  if (!serve->parsed() && !drain->parsed() && !explain->parsed() && !boot->parsed() &&
+      !conform->parsed()) {
+    std::cerr << "joist: Name a command: boot, conform, drain, serve or explain. See --help.\n";
     return kUsageError;
   }
 
   SilenceLibraries();
   absl::Status status;
   if (serve->parsed()) status = RunServe(serve_flags);
+  if (drain->parsed()) status = RunDrain(drain_flags);
   if (explain->parsed()) status = RunExplain(explain_flags);
   if (conform->parsed()) status = RunConform({argv + 2, argv + argc});
   if (boot->parsed()) status = Boot(boot_request);

@@ -1,5 +1,6 @@
 #include "joist/pipeline.h"
 
+#include <cstdio>
 #include <future>
 #include <stop_token>
 
@@ -83,20 +84,29 @@ absl::StatusOr<PipelineResult> RunJob(JobClient& client, const job_pb::PrepareJo
   std::promise<void> submitted;
   absl::StatusOr<std::string> job_id;
   std::stop_source suspension;
-  const InterruptWatch watch([&, known = submitted.get_future().share()] {
+  const std::shared_future<void> known = submitted.get_future().share();
+  const auto interrupt = [&] {
     known.wait();
     if (!options.state_dir.empty()) {
       suspension.request_stop();
     } else if (job_id.ok()) {
       client.Cancel(*job_id).IgnoreError();
     }
-  });
+  };
+  const auto drain = [&] {
+    known.wait();
+    const absl::Status status = job_id.ok() ? client.Drain(*job_id) : absl::OkStatus();
+    if (!status.ok()) std::fputs(Format("warning: {}\n", status.message()).c_str(), stderr);
+  };
+  const InterruptWatch watch(interrupt, drain);
   job_id = client.Submit(request);
   submitted.set_value();
 
   if (!job_id.ok()) return job_id.status();
   if (options.detach) {
-    return PipelineResult{.state = PipelineResult::State::kDetached, .job_id = *job_id};
+    return PipelineResult{.state = PipelineResult::State::kDetached,
+                          .job_id = *job_id,
+                          .job_endpoint = options.job_endpoint};
   }
   return Follow(client, *job_id, options.verbose, suspension.get_token());
 }
@@ -115,7 +125,10 @@ absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOption
   JOIST_ASSIGN_OR_RETURN(PipelineResult result, RunJob(client, request, options));
   // The server suspends the job as it stops, and the job must not lose its workers first.
   if (result.state == PipelineResult::State::kSuspended) server.owner.reset();
-  if (result.state != PipelineResult::State::kDone) return result;
+  if (result.state != PipelineResult::State::kDone &&
+      result.state != PipelineResult::State::kDrained) {
+    return result;
+  }
   if (auto error = FindUnprovenAssertion(graph, result.metrics)) {
     result.state = PipelineResult::State::kFailed;
     result.error = *std::move(error);
@@ -123,18 +136,34 @@ absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOption
   return result;
 }
 
+absl::StatusOr<PipelineResult> DrainJob(const PipelineResult& detached) {
+  if (detached.state != PipelineResult::State::kDetached) {
+    return absl::FailedPreconditionError(
+        "only a detached job can be drained through its result. While Run() waits, send SIGUSR1");
+  }
+  const JobClient client(detached.job_endpoint);
+  JOIST_RETURN_IF_ERROR(client.Drain(detached.job_id));
+  return Follow(client, detached.job_id, /*verbose=*/false, /*stop=*/{});
+}
+
+PipelineResult ResultOf(absl::StatusOr<PipelineResult> result) {
+  if (result.ok()) return *std::move(result);
+  return {.error = std::string(result.status().message())};
+}
+
 }  // namespace
 }  // namespace internal
+
+PipelineResult PipelineResult::Drain() const {
+  return internal::ResultOf(internal::DrainJob(*this));
+}
 
 Pipeline::Pipeline(PipelineOptions options)
     : PBegin({std::make_shared<internal::Graph>(/*checks_keys=*/options.engine == "direct")}),
       options_(std::move(options)) {}
 
 PipelineResult Pipeline::Run() const {
-  absl::StatusOr<PipelineResult> result =
-      internal::RunGraph(internal::Access::GraphOf<PBegin>(*this), options_);
-  if (result.ok()) return *std::move(result);
-  return {.error = std::string(result.status().message())};
+  return internal::ResultOf(internal::RunGraph(internal::Access::GraphOf<PBegin>(*this), options_));
 }
 
 }  // namespace joist

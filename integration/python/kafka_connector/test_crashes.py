@@ -1,4 +1,4 @@
-"""Kafka to Kafka on a durable server, through kills, a broker restart and updates."""
+"""Kafka to Kafka on a durable server, through kills, a broker restart, updates and a drain."""
 
 import random
 import time
@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from kafka_connector.messages import EPOCH_MS, keys_and_values, numbered, windowed_counts
-from support.jobs import committed_count, job_states
+from support.jobs import FinishedJob, committed_count, drain, job_states
 from support.kafka_topic import Message
 from support.killing import Killer
 from support.waiting import wait_until
@@ -152,3 +152,15 @@ def test_an_update_cannot_apply_the_offsets_to_another_topic(
     run = start("kafka_copy", new_topic(), sink, "--job_endpoint", durable.endpoint, "--update")
 
     assert f"({source.name})" in run.fail()
+
+
+def test_a_drain_stops_reading_and_closes_all_windows(submit, durable, source, sink):
+    messages = numbered(range(250))
+    source.write(messages)
+    job = submit("kafka_counts", source, sink, "--window_ms", WINDOW_MS, "--idle_ms", 3_600_000)
+    job.until(lambda: job.count("records_read") == len(messages), "all input")
+
+    drain(durable.endpoint, job.id)
+
+    assert FinishedJob(durable.endpoint, job.id).state == "DRAINED"
+    assert keys_and_values(sink.read()) == windowed_counts(messages, WINDOW_MS)

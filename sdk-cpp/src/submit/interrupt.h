@@ -9,11 +9,12 @@ namespace joist::internal {
 bool HasDefaultAction(int signal);
 
 // While it lives, the first SIGINT, SIGTERM or SIGHUP calls `on_interrupt` on another thread, and a
-// second ends the process as usual. A signal that the program already handles or ignores is left
-// alone.
+// second ends the process as usual. Each SIGUSR1 calls `on_drain` there. A signal that the program
+// already handles or ignores is left alone.
 class InterruptWatch {
  public:
-  explicit InterruptWatch(std::function<void()> on_interrupt);
+  explicit InterruptWatch(std::function<void()> on_interrupt,
+                          std::function<void()> on_drain = nullptr);
   ~InterruptWatch();
 
  private:

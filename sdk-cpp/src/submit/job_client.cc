@@ -245,6 +245,12 @@ absl::Status JobClient::Cancel(const std::string& job_id) const {
   return Call(channel_, endpoint_, &job_pb::JobService::Stub::Cancel, request).status();
 }
 
+absl::Status JobClient::Drain(const std::string& job_id) const {
+  job_pb::DrainJobRequest request;
+  request.set_job_id(job_id);
+  return Call(channel_, endpoint_, &job_pb::JobService::Stub::Drain, request).status();
+}
+
 absl::StatusOr<MetricSet> JobClient::CommittedMetrics(const std::string& job_id) const {
   job_pb::GetJobMetricsRequest request;
   request.set_job_id(job_id);

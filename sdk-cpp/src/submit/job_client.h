@@ -30,6 +30,7 @@ class JobClient {
                                       const std::stop_token& stop) const;
 
   absl::Status Cancel(const std::string& job_id) const;
+  absl::Status Drain(const std::string& job_id) const;
   absl::StatusOr<MetricSet> CommittedMetrics(const std::string& job_id) const;
 
  private:
