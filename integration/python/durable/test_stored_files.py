@@ -1,14 +1,21 @@
 """The state directory's version, damage to its files, and a disk that fills."""
 
+import contextlib
 import os
 import random
+import resource
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from support import jobs
 from support.durable_jobs import tally_result
 from support.jobs import TIMEOUT_S, FinishedJob
+from support.killing import DurableServer
+from support.small_disk import may_mount, with_small_disk
+from support.waiting import wait_until
 
 # Blocks of this many bytes for each number go into files of their own.
 LARGE = "--padding=150000"
@@ -140,3 +147,62 @@ def test_damage_is_named_and_never_gives_a_wrong_result(durable, cpp, kind, dama
         is_in_database = victim.parent.name == "database"
         assert str(victim.parent if is_in_database or damage is remove else victim) in report
         assert set(cpp.values("result")) <= set(tally_result(100))
+
+
+@contextlib.contextmanager
+def files_limited(server):
+    pid = server.current.process.pid
+    limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (2048, limits[1]))
+    yield
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+
+
+@contextlib.contextmanager
+def disk_filled(server):
+    ballast = Path(f"/proc/{server.current.process.pid}/root{server.state_dir}/ballast")
+    with pytest.raises(OSError, match="No space left"):
+        ballast.write_bytes(bytes(shutil.disk_usage(ballast.parent).total))
+    yield
+    ballast.unlink()
+
+
+def await_stop(server, job):
+    wait_until(lambda: jobs.job_states(server.endpoint)[job] != "RUNNING", "the job to stop")
+
+
+# Any user can limit the size of files. Not every system lets one mount a small disk.
+@pytest.mark.parametrize("filled", [files_limited, disk_filled] if may_mount() else [files_limited])
+def test_a_job_that_fills_the_disk_goes_on_when_there_is_room(
+    programs, cpp, tmp_path, request, filled
+):
+    joist = programs / "joist"
+    if filled is disk_filled:
+        (tmp_path / "state").mkdir()
+        room = (programs / "durable_jobs_1").stat().st_size + (16 << 20)
+        joist = with_small_disk(joist, tmp_path / "state", room)
+    server = DurableServer(joist, tmp_path)
+    request.addfinalizer(server.stop)
+    job = cpp.submit_held(server.endpoint, LARGE)
+
+    with filled(server):
+        cpp.release()
+        await_stop(server, job)
+
+    finished = FinishedJob(server.endpoint, job)
+    assert finished.state == "DONE", finished.errors
+    assert cpp.written() == tally_result(100)
+    assert any("has stopped, and keeps its state" in each for each in finished.warnings)
+
+
+def test_a_job_that_filled_the_disk_goes_on_at_the_next_start(durable, cpp):
+    job = cpp.submit_held(durable.endpoint, LARGE)
+    with files_limited(durable):
+        cpp.release()
+        await_stop(durable, job)
+        durable.current.process.kill()
+
+    durable.kill_and_restart()
+
+    assert FinishedJob(durable.endpoint, job).state == "DONE"
+    assert cpp.written() == tally_result(100)

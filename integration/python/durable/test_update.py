@@ -4,10 +4,13 @@ import random
 import signal
 import time
 
+import apache_beam as beam
+import grpc
 import pytest
 
 from support import jobs
-from support.durable_jobs import tally_result
+from support.durable_jobs import Workbench, tally_result
+from support.durable_python_jobs import DoubleTally, submit_tally
 from support.jobs import TIMEOUT_S, FinishedJob
 from support.waiting import wait_until
 
@@ -63,6 +66,19 @@ def test_mended_code_takes_over_from_a_failed_job(durable, cpp):
     assert not list((durable.state_dir / "progress").iterdir())
 
 
+def test_a_drain_that_failed_goes_on_in_the_update(durable, cpp):
+    failed = cpp.submit_held(durable.endpoint)
+    cpp.output.write_text("This file is in the way of the output's directory.")
+    jobs.drain(durable.endpoint, failed)
+    assert FinishedJob(durable.endpoint, failed).state == "FAILED"
+    cpp.output.unlink()
+
+    mended = cpp.submit(durable.endpoint, "--update", revision=2)
+
+    assert FinishedJob(durable.endpoint, mended).state == "DRAINED"
+    assert cpp.written() == tally_result(40)
+
+
 @pytest.mark.parametrize(
     "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.full) for n in range(2, 30))]
 )
@@ -105,3 +121,22 @@ def test_a_server_that_stores_nothing_refuses_an_update(server, cpp):
     result = cpp.run(f"--job_endpoint={server.endpoint}", "--update")
 
     assert "--update needs a job whose state is stored" in result.stderr
+
+
+def test_a_python_job_keeps_its_state_though_its_transforms_get_other_ids(durable, pool, tmp_path):
+    bench = Workbench(tmp_path)
+    bench.hold_at(40)
+    old = submit_tally(durable, pool, bench, 100)
+    bench.await_seen(40)
+
+    with pytest.raises(grpc.RpcError, match=r"the windows of 'Tally.*' have changed"):
+        submit_tally(durable, pool, bench, 100, flags=["--update"], window_s=7200)
+    inserted = "Inserted" >> beam.Filter(bool).with_output_types(tuple[int, int])
+    new = submit_tally(
+        durable, pool, bench, 100, flags=["--update"], tally=DoubleTally(), before_tally=inserted
+    )
+    bench.release()
+
+    assert FinishedJob(durable.endpoint, new).state == "DONE"
+    assert jobs.job_states(durable.endpoint) == {old: "UPDATED", new: "DONE"}
+    assert bench.written() == tally_result(100, updated_at=40)
