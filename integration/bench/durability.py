@@ -6,6 +6,7 @@ It stops at the first result that is wrong.
 
 import argparse
 import dataclasses
+import itertools
 import os
 import re
 import select
@@ -32,8 +33,7 @@ class Bench:
     def command(self, workload: str, count: int, *flags: str) -> list[str]:
         """The source is one ordered sequence, so it is not split."""
         program = str(self.programs / "durable_workloads")
-        common = ["--parallelism=2", "--rebalance=false"]
-        return [program, f"--workload={workload}", f"--count={count}", *common, *flags]
+        return [program, f"--workload={workload}", f"--count={count}", "--rebalance=false", *flags]
 
 
 def fsync(bench: Bench) -> Iterator[Row]:
@@ -50,15 +50,17 @@ def fsync(bench: Bench) -> Iterator[Row]:
 
 
 def latency(bench: Bench) -> Iterator[Row]:
-    yield ["productions", "records", "median, ms", "p95, ms", "p99, ms"]
+    yield ["productions", "parallelism", "records", "median, ms", "p95, ms", "p99, ms"]
     count = round(20 * RECORDS_PER_SECOND * bench.scale)
-    for name in ("strong", "weak", "not durable"):
-        durable = [f"--state_dir={bench.directory / name}", f"--productions={name}"]
-        command = bench.command("latency", count, *([] if name == "not durable" else durable))
+    for parallelism, name in itertools.product((1, 2), ("strong", "weak", "not durable")):
+        command = bench.command("latency", count, f"--parallelism={parallelism}")
+        if name != "not durable":
+            command += [f"--state_dir={bench.directory / name}", f"--productions={name}"]
         printed = subprocess.check_output(command, text=True, timeout=TIMEOUT_S)
         figures = {key: int(value) for key, value in map(str.split, printed.splitlines())}
         expect("records", figures["records"], count)
-        yield [name, f"{count:,}", *(f"{figures[f'p{p}_us'] / 1000:.2f}" for p in (50, 95, 99))]
+        times = [f"{figures[f'p{percent}_us'] / 1000:.2f}" for percent in (50, 95, 99)]
+        yield [name, str(parallelism), f"{count:,}", *times]
 
 
 def run_until_checked(command: list[str], reports: int) -> tuple[int, float, float]:
@@ -85,7 +87,7 @@ def resume(bench: Bench) -> Iterator[Row]:
     yield ["state, MB", "on disk, MB", "peak while storing, MiB", "seconds to resume"]
     keys = round(100_000 * bench.scale)
     directory = bench.directory / "state"
-    command = bench.command("state", keys, f"--state_dir={directory}")
+    command = bench.command("state", keys, f"--state_dir={directory}", "--parallelism=2")
     stored, _, peak = run_until_checked(command, reports=5)
     expect("values stored", stored, keys)
     size = sum(path.stat().st_size for path in directory.rglob("*"))

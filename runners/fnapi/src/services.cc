@@ -8,8 +8,11 @@
 #include "beam/artifact_api.grpc.pb.h"
 #include "beam/fn_api.grpc.pb.h"
 #include "beam/provision_api.grpc.pb.h"
+#include "joist/model/bytes.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
+#include "joist/model/state_batches.h"
+#include "joist/model/status.h"
 #include "joist/model/urns.h"
 #include "messages.h"
 
@@ -83,6 +86,7 @@ class StateService final : public RoutedService<fn_pb::BeamFnState> {
     const std::shared_ptr<Connection> caller = Caller(*context);
     std::optional<Connection::OpenStream> open;
     if (caller) open.emplace(*caller, *context);
+    context->AddInitialMetadata(kAcceptsStateBatches, "1");
     for (fn_pb::StateRequest request; stream->Read(&request);) {
       absl::StatusOr<StatePage> page = Answer(request);
       if (!stream->Write(StateReply(request, std::move(page)))) break;
@@ -94,10 +98,27 @@ class StateService final : public RoutedService<fn_pb::BeamFnState> {
   absl::StatusOr<StatePage> Answer(fn_pb::StateRequest& request) const {
     const std::shared_ptr<Exchange> bundle = routes().bundles.Find(request.instruction_id());
     if (!bundle) return absl::NotFoundError("No running bundle has that instruction id.");
+    const bool is_batch =
+        request.has_append() && request.state_key().runner().key() == kStateBatchKey;
+    return is_batch ? ApplyBatch(*bundle, request.append().data()) : AnswerOne(*bundle, request);
+  }
+
+  static absl::StatusOr<StatePage> AnswerOne(Exchange& bundle, fn_pb::StateRequest& request) {
     const absl::StatusOr<StateRequest> taken = TakeStateRequest(request);
-    if (taken.ok()) return bundle->OnState(*taken);
-    bundle->Fail(absl::AbortedError(taken.status().message()));
+    if (taken.ok()) return bundle.OnState(*taken);
+    bundle.Fail(absl::AbortedError(taken.status().message()));
     return taken.status();
+  }
+
+  static absl::StatusOr<StatePage> ApplyBatch(Exchange& bundle, std::string_view data) {
+    fn_pb::StateRequest write;
+    for (ByteReader in(data); !in.done();) {
+      const std::string_view bytes = in.GetBytes();
+      // What does not parse is refused as an empty request is.
+      if (!write.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) write.Clear();
+      JOIST_RETURN_IF_ERROR(AnswerOne(bundle, write).status());
+    }
+    return StatePage();
   }
 };
 

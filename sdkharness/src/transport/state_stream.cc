@@ -1,6 +1,8 @@
 #include "transport/state_stream.h"
 
+#include "joist/model/bytes.h"
 #include "joist/model/rpc.h"
+#include "joist/model/state_batches.h"
 
 namespace joist::internal {
 namespace {
@@ -48,6 +50,28 @@ void SetStateKey(const StateRequest& request, fn_pb::StateKey& key) {
   }
 }
 
+fn_pb::StateRequest MessageFor(const StateRequest& request) {
+  fn_pb::StateRequest message;
+  SetStateKey(request, *message.mutable_state_key());
+  if (request.operation == StateRequest::Operation::kGet) {
+    message.mutable_get()->set_continuation_token(request.continuation);
+  } else if (request.operation == StateRequest::Operation::kAppend) {
+    message.mutable_append()->set_data(request.data);
+  } else {
+    message.mutable_clear();
+  }
+  return message;
+}
+
+fn_pb::StateRequest BatchOf(const std::vector<StateRequest>& writes) {
+  ByteWriter data;
+  for (const StateRequest& write : writes) data.PutBytes(MessageFor(write).SerializeAsString());
+  fn_pb::StateRequest batch;
+  batch.mutable_state_key()->mutable_runner()->set_key(kStateBatchKey);
+  batch.mutable_append()->set_data(data.Release());
+  return batch;
+}
+
 }  // namespace
 
 StateStream::StateStream(const std::shared_ptr<grpc::Channel>& channel,
@@ -59,7 +83,7 @@ StateStream::StateStream(const std::shared_ptr<grpc::Channel>& channel,
 
 Page StateStream::Read(const std::string& instruction_id, const StateRequest& request) {
   const std::lock_guard lock(mutex_);
-  Send(instruction_id, request, /*has_more=*/false);
+  Send(instruction_id, MessageFor(request), /*has_more=*/false);
   fn_pb::StateResponse response = Receive();
   if (!response.error().empty()) throw HarnessError(response.error());
   return {std::move(*response.mutable_get()->mutable_data()), response.get().continuation_token()};
@@ -68,31 +92,24 @@ Page StateStream::Read(const std::string& instruction_id, const StateRequest& re
 void StateStream::Write(const std::string& instruction_id,
                         const std::vector<StateRequest>& requests) {
   const std::lock_guard lock(mutex_);
-  for (size_t i = 0; i < requests.size(); ++i) {
-    Send(instruction_id, requests[i], i + 1 < requests.size());
+  const bool is_batch = accepts_batches_ && requests.size() > 1;
+  const size_t messages = is_batch ? 1 : requests.size();
+  for (size_t i = 0; i < messages; ++i) {
+    Send(instruction_id, is_batch ? BatchOf(requests) : MessageFor(requests[i]), i + 1 < messages);
   }
   // Every reply is taken, even after an error, or the next call would get it.
   std::string error;
-  for (size_t i = 0; i < requests.size(); ++i) {
+  for (size_t i = 0; i < messages; ++i) {
     const fn_pb::StateResponse response = Receive();
     if (error.empty()) error = response.error();
   }
   if (!error.empty()) throw HarnessError(error);
 }
 
-void StateStream::Send(const std::string& instruction_id, const StateRequest& request,
+void StateStream::Send(const std::string& instruction_id, fn_pb::StateRequest message,
                        bool has_more) {
-  fn_pb::StateRequest message;
   message.set_id(std::to_string(++last_id_));
   message.set_instruction_id(instruction_id);
-  SetStateKey(request, *message.mutable_state_key());
-  if (request.operation == StateRequest::Operation::kGet) {
-    message.mutable_get()->set_continuation_token(request.continuation);
-  } else if (request.operation == StateRequest::Operation::kAppend) {
-    message.mutable_append()->set_data(request.data);
-  } else {
-    message.mutable_clear();
-  }
   grpc::WriteOptions options;
   if (has_more) options.set_buffer_hint();
   if (!stream_->Write(message, options)) throw HarnessError(kLost);
@@ -101,6 +118,7 @@ void StateStream::Send(const std::string& instruction_id, const StateRequest& re
 fn_pb::StateResponse StateStream::Receive() {
   fn_pb::StateResponse response;
   if (!stream_->Read(&response)) throw HarnessError(kLost);
+  accepts_batches_ = context_.GetServerInitialMetadata().contains(kAcceptsStateBatches);
   return response;
 }
 

@@ -26,14 +26,15 @@ class StateStream {
   void Cancel() { context_.TryCancel(); }
 
  private:
-  void Send(const std::string& instruction_id, const StateRequest& request, bool has_more);
+  void Send(const std::string& instruction_id, fn_pb::StateRequest message, bool has_more);
   fn_pb::StateResponse Receive();
 
   grpc::ClientContext context_;
   std::unique_ptr<fn_pb::BeamFnState::Stub> stub_;
   std::mutex mutex_;
   std::unique_ptr<grpc::ClientReaderWriter<fn_pb::StateRequest, fn_pb::StateResponse>> stream_;
-  int64_t last_id_ = 0;  // Guarded by mutex_, as is stream_.
+  int64_t last_id_ = 0;           // Guarded by mutex_, as are stream_ and the next.
+  bool accepts_batches_ = false;  // Known from the first reply on.
 };
 
 }  // namespace joist::internal
