@@ -4,36 +4,27 @@
 It stops at the first result that is wrong.
 """
 
-import argparse
-import dataclasses
 import itertools
 import os
 import re
 import select
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from streaming import ROOT, TIMEOUT_S, expect
-from tables import Row, print_table
+from streaming import TIMEOUT_S, Bench, expect, run_benchmarks
+from tables import Row
 
 RECORDS_PER_SECOND = 10_000
 BYTES_PER_KEY = 10_000
 
 
-@dataclasses.dataclass
-class Bench:
-    programs: Path
-    directory: Path
-    scale: float
-
-    def command(self, workload: str, count: int, *flags: str) -> list[str]:
-        """The source is one ordered sequence, so it is not split."""
-        program = str(self.programs / "durable_workloads")
-        return [program, f"--workload={workload}", f"--count={count}", "--rebalance=false", *flags]
+def command_for(bench: Bench, workload: str, count: int, *flags: str) -> list[str]:
+    """The source is one ordered sequence, so it is not split."""
+    program = str(bench.programs / "durable_workloads")
+    return [program, f"--workload={workload}", f"--count={count}", "--rebalance=false", *flags]
 
 
 def fsync(bench: Bench) -> Iterator[Row]:
@@ -53,7 +44,7 @@ def latency(bench: Bench) -> Iterator[Row]:
     yield ["productions", "parallelism", "records", "median, ms", "p95, ms", "p99, ms"]
     count = round(20 * RECORDS_PER_SECOND * bench.scale)
     for parallelism, name in itertools.product((1, 2), ("strong", "weak", "not durable")):
-        command = bench.command("latency", count, f"--parallelism={parallelism}")
+        command = command_for(bench, "latency", count, f"--parallelism={parallelism}")
         if name != "not durable":
             command += [f"--state_dir={bench.directory / name}", f"--productions={name}"]
         printed = subprocess.check_output(command, text=True, timeout=TIMEOUT_S)
@@ -87,7 +78,7 @@ def resume(bench: Bench) -> Iterator[Row]:
     yield ["state, MB", "on disk, MB", "peak while storing, MiB", "seconds to resume"]
     keys = round(100_000 * bench.scale)
     directory = bench.directory / "state"
-    command = bench.command("state", keys, f"--state_dir={directory}", "--parallelism=2")
+    command = command_for(bench, "state", keys, f"--state_dir={directory}", "--parallelism=2")
     stored, _, peak = run_until_checked(command, reports=5)
     expect("values stored", stored, keys)
     size = sum(path.stat().st_size for path in directory.rglob("*"))
@@ -105,19 +96,5 @@ def resume(bench: Bench) -> Iterator[Row]:
 BENCHMARKS = {each.__name__: each for each in (fsync, latency, resume)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
-    programs = os.environ.get("JOIST_BIN") or ROOT / "build" / "bin"
-    parser.add_argument("--programs", type=Path, default=programs, help="by default, build/bin")
-    args = parser.parse_args()
-
-    with tempfile.TemporaryDirectory(prefix="joist-durability-") as directory:
-        bench = Bench(args.programs.resolve(), Path(directory), args.scale)
-        for name in args.only or BENCHMARKS:
-            print_table(name, BENCHMARKS[name](bench))
-
-
 if __name__ == "__main__":
-    main()
+    run_benchmarks(__doc__, BENCHMARKS)

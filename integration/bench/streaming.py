@@ -12,7 +12,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from tables import Row, print_table
@@ -119,19 +119,21 @@ def idle(bench: Bench) -> Iterator[Row]:
 BENCHMARKS = {each.__name__: each for each in (first_window, memory, timers, idle)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated")
+def run_benchmarks(
+    description: str, benchmarks: Mapping[str, Callable[[Bench], Iterator[Row]]]
+) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", action="append", choices=benchmarks, help="may be repeated")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size and span")
     programs = os.environ.get("JOIST_BIN") or ROOT / "build" / "bin"
     parser.add_argument("--programs", type=Path, default=programs, help="by default, build/bin")
     args = parser.parse_args()
 
-    with tempfile.TemporaryDirectory(prefix="joist-streaming-") as directory:
+    with tempfile.TemporaryDirectory(prefix="joist-bench-") as directory:
         bench = Bench(args.programs.resolve(), Path(directory), args.scale)
-        for name in args.only or BENCHMARKS:
-            print_table(name, BENCHMARKS[name](bench))
+        for name in args.only or benchmarks:
+            print_table(name, benchmarks[name](bench))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmarks(__doc__, BENCHMARKS)

@@ -84,7 +84,7 @@ void AddTestCase(const CaseResult& result, const std::string& group, Xml& suite)
 }  // namespace
 
 std::string ToText(const CaseResult& result) {
-  const std::string line = Format("{:<14}{}\n", OutcomeOf(result), result.name);
+  std::string line = Format("{:<14}{}\n", OutcomeOf(result), result.name);
   const std::string& detail = result.verdict.detail;
   if (detail.empty()) return line;
   return Format("{}{:<16}{}{}\n", line, "", Printable(detail.substr(0, kMaxShownDetail)),

@@ -34,8 +34,8 @@ PCollection<Sale> Sales(const Pipeline& pipeline) {
   return pipeline | Create<Sale>({{"tea", 250, "SPRING"}, {"jam", -40}, {"ham", 900}});
 }
 
-void Expect(const PCollection<std::string>& texts, Strings expected) {
-  texts | AssertThat(HasElements(std::move(expected)));
+void Expect(const PCollection<std::string>& texts, const Strings& expected) {
+  texts | AssertThat(HasElements(expected));
 }
 
 void Expect(const PCollection<Sale>& sales, Strings expected) {
@@ -48,7 +48,7 @@ void Expect(const PCollection<Sale>& sales, Strings expected) {
 // "word count@start", where the last is the second at which the window starts.
 PCollection<std::string> Counts(const PCollection<std::string>& words) {
   const auto describe = [](const std::pair<std::string, int64_t>& count, const ElementInfo& info) {
-    const std::string text = count.first + " " + std::to_string(count.second);
+    std::string text = count.first + " " + std::to_string(count.second);
     if (info.window == ElementInfo().window) return text;
     return text + "@" + std::to_string(info.window.start.millis() / 1000);
   };

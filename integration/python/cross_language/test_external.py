@@ -45,7 +45,7 @@ def test_python_is_asked_for_a_coder_where_it_would_pickle(run_case, python_serv
     assert_succeeds(run_case("unchanged", python=python_service, transform="Untyped"))
 
 
-@pytest.mark.parametrize("runner", ["python_job_server"])
+@pytest.mark.parametrize("runner", ["prism", "python_job_server"])
 def test_two_languages_run_on_other_runners(run_case, python_service, runner, request):
     flags = {"job_endpoint": request.getfixturevalue(runner), "environment_type": "LOOPBACK"}
 

@@ -62,7 +62,7 @@ def test_wordcount_runs(check_wordcount, runner, environment, request):
     check_wordcount(request.getfixturevalue(runner), environment)
 
 
-@pytest.mark.parametrize("runner", ["python_job_server"])
+@pytest.mark.parametrize("runner", ["prism", "python_job_server"])
 def test_a_failure_names_its_transform_and_cause(programs, runner, request, tmp_path):
     (tmp_path / "input").write_text("1,2,3,4x\n")
     command = [programs / "medians", "--input", tmp_path / "input", "--output", tmp_path / "out"]

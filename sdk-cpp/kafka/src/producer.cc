@@ -113,10 +113,6 @@ void KafkaProducer::Commit(std::span<const KafkaMessage> messages, int64_t marke
 }
 
 void KafkaProducer::Send(const KafkaMessage& message) {
-  if (message.timestamp && message.timestamp->millis() <= 0) {
-    client_.Fail(kAction, RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP,
-                 "a message's timestamp must be after the start of 1970");
-  }
   rd_kafka_resp_err_t code = Enqueue(client_, message);
   if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
     Flush();
