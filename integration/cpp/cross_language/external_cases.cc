@@ -38,11 +38,11 @@ void Expect(const PCollection<std::string>& texts, const Strings& expected) {
   texts | AssertThat(HasElements(expected));
 }
 
-void Expect(const PCollection<Sale>& sales, Strings expected) {
+void Expect(const PCollection<Sale>& sales, const Strings& expected) {
   const auto describe = [](const Sale& sale) {
     return sale.item + " " + std::to_string(sale.cents) + " " + sale.coupon.value_or("-");
   };
-  Expect(sales | Map(describe), std::move(expected));
+  Expect(sales | Map(describe), expected);
 }
 
 // "word count@start", where the last is the second at which the window starts.
