@@ -137,7 +137,7 @@ TEST_CASE("TypeScript's harness gets a bundle's input in one message, or the job
     rig.io.input = {{.bytes = std::string(3 << 20, 'a')}, {.bytes = std::string(2 << 20, 'b')}};
     rig.StartBundle();
     const absl::Status status = rig.AwaitBundle().status();
-    CHECK(absl::IsResourceExhausted(status));
+    CHECK(absl::IsFailedPrecondition(status));
     CHECK_THAT(MessageOf(status), HasText("TypeScript"));
   }
 }
