@@ -1,4 +1,4 @@
-#include "child_process.h"
+#include "joist/fnapi/child_process.h"
 
 #include <poll.h>
 #include <sys/syscall.h>

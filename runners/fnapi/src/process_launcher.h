@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "child_process.h"
+#include "joist/fnapi/child_process.h"
 #include "launcher.h"
 
 namespace joist::internal {

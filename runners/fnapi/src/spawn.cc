@@ -1,4 +1,4 @@
-#include "spawn.h"
+#include "joist/fnapi/spawn.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>

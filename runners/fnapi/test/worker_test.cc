@@ -13,10 +13,10 @@
 #include "beam/artifact_api.grpc.pb.h"
 #include "beam/provision_api.grpc.pb.h"
 #include "catch.h"
+#include "joist/fnapi/spawn.h"
 #include "joist/model/format.h"
 #include "joist/model/urns.h"
 #include "rig.h"
-#include "spawn.h"
 
 namespace joist::internal {
 namespace {

@@ -11,7 +11,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "boot/python_boot.h"
-#include "child_process.h"
+#include "joist/fnapi/child_process.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 

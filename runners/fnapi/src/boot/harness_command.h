@@ -10,7 +10,7 @@
 #include "beam/provision_api.pb.h"
 #include "boot/sdk_image.h"
 #include "boot/staged_files.h"
-#include "spawn.h"
+#include "joist/fnapi/spawn.h"
 
 namespace joist::internal {
 

@@ -12,7 +12,7 @@
 #include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
-#include "spawn.h"
+#include "joist/fnapi/spawn.h"
 
 namespace joist::internal {
 

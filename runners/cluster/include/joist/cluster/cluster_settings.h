@@ -1,0 +1,18 @@
+// The pipeline options that concern only jobs on a cluster.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "joist/model/time.h"
+
+namespace joist::internal {
+
+struct ClusterSettings {
+  std::string master;  // If empty, the engine starts a cluster on this machine.
+  std::string checkpoint_directory;
+  std::optional<Duration> checkpoint_interval;
+  std::string savepoint;  // From which the job goes on.
+};
+
+}  // namespace joist::internal
