@@ -8,6 +8,7 @@
 #include "io/line_reader.h"
 #include "joist/testing/assert_that.h"
 #include "joist/transforms/tokenize.h"
+#include "memory_file.h"
 #include "surroundings.h"
 
 namespace joist::test {
@@ -17,18 +18,6 @@ using namespace std::string_literals;  // NOLINT(google-build-using-namespace)
 using Strings = std::vector<std::string>;
 using Names = std::set<std::string>;
 using Lines = std::multiset<std::string>;
-
-class TextFile final : public InputFile {
- public:
-  explicit TextFile(std::string text) : text_(std::move(text)) {}
-
-  size_t ReadAt(int64_t offset, std::span<char> buffer) override {
-    return text_.copy(buffer.data(), buffer.size(), offset);
-  }
-
- private:
-  std::string text_;
-};
 
 // Each line from `start` on, after its offset.
 std::vector<std::pair<int64_t, std::string>> CutNaively(const std::string& text, size_t start) {
@@ -47,7 +36,7 @@ TEST_CASE("lines are cut alike from every offset and with every size of buffer")
     const std::string_view characters = seed % 2 == 0 ? "abcd\n" : "ab\r\n";
     std::string text(random() % 20, ' ');
     for (char& c : text) c = characters[random() % characters.size()];
-    TextFile file(text);
+    internal::TextFile file = TextInMemory(text);
 
     for (size_t start = 0; start <= text.size(); ++start) {
       for (const size_t buffer_bytes : {1, 2, 3, 5, 64}) {
@@ -116,14 +105,48 @@ TEST_CASE("ReadText refuses what it would misread") {
   check(files.path(), "is a directory");
   check("/dev/null", "not a regular file");
   check("unknown://bucket/file", "no file system serves");
-  for (const char* start :
-       {"\x1f\x8b\x08", "\x28\xb5\x2f\xfd", "PK\3\4", "\3757zXZ", "BZh91AY&SY"}) {
-    check(files.Write("packed", start + "and more"s), "is compressed");
+  check(files.Write("packed", "BZh91AY&SY and more"), "is compressed with xz or bzip2");
+}
+
+TEST_CASE("ReadText refuses options that cannot work") {
+  const auto check = [](const ReadText& read, const std::string& cause) {
+    const Pipeline pipeline;
+    pipeline | read;
+    CheckFailsWith(pipeline, cause);
+  };
+  check(ReadText("file").WithEncoding("klingon"), "'klingon' is no encoding");
+  check(ReadText("file").WithMaxLineBytes(0), "takes a positive number");
+}
+
+TEST_CASE("a line past the limit is named by its number, whichever range meets it") {
+  const ScratchDirectory files;
+  std::string text;
+  for (int i = 0; i < 30'000; ++i) text += std::string(70, 'x') + "\r\n";
+  const Pipeline pipeline;
+  pipeline | ReadText(files.Write("long", text + std::string(71, 'x'))).WithMaxLineBytes(70);
+  CheckFailsWith(pipeline, "long', line 30001: the line is longer than the limit of 70 bytes");
+}
+
+TEST_CASE("compressed shards have their header, and are read once however they are split") {
+  const auto [suffix, magic] =
+      GENERATE(std::pair(".gz", "\x1f\x8b"), std::pair(".zst", "\x28\xb5"));
+  std::mt19937 random(1);
+  Strings lines(40, std::string(60'000, ' '));
+  for (std::string& line : lines) {
+    for (char& c : line) c = static_cast<char>('0' + random() % 64);
   }
-  for (const std::string& text : {"\xff\xfeh\0"s, "\xfe\xff\0h"s, "h\0i\0!\0"s, "\0h\0i\0!"s,
-                                  "\0\0\xfe\xff\0\0\0h"s, "h\0\0\0i\0\0\0"s, "\0\0\0h\0\0\0i"s}) {
-    check(files.Write("wide", text), "save it as UTF-8");
-  }
+  const ScratchDirectory files;
+  const Pipeline writing;
+  writing | Create(lines) | WriteText(files / "p").WithShards(1).WithSuffix(suffix).WithHeader("h");
+  CheckSucceeds(writing);
+  const std::string packed = ContentsOf(files / "p-00000-of-00001" + suffix);
+  CHECK(packed.starts_with(magic));
+  CHECK(packed.size() > size_t{1} << 20);  // Enough for two ranges.
+
+  lines.emplace_back("h");
+  const Pipeline reading;
+  reading | ReadText(files / "p-*") | AssertThat(HasElements(lines));
+  CheckSucceeds(reading);
 }
 
 TEST_CASE("without validation, a missing input fails the job instead") {

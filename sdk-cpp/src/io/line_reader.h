@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "joist/io/file_system.h"
+#include "io/text_file.h"
 
 namespace joist::internal {
 
@@ -17,9 +17,10 @@ class LineReader {
  public:
   static constexpr size_t kBufferBytes = size_t{256} << 10;
 
-  LineReader(InputFile& file, int64_t offset, size_t buffer_bytes = kBufferBytes);
+  LineReader(TextFile& file, int64_t offset, size_t buffer_bytes = kBufferBytes);
 
-  // Reads on, and invalidates all earlier lines. Returns false at the end of the file.
+  // Reads on, once Next() has given all that it can, and invalidates all earlier lines. Returns
+  // false at the end of the file. Throws if the next line is longer than the file allows.
   bool Refill();
 
   // The next line without its ending, or nothing if the buffer holds no whole line.
@@ -38,9 +39,10 @@ class LineReader {
   std::string_view buffer() const { return {buffer_.data(), end_}; }
 
  private:
+  std::span<char> MakeRoom();
   std::optional<std::string_view> NextInAnyEnding();
 
-  InputFile& file_;
+  TextFile& file_;
   std::vector<char> buffer_;
   int64_t buffer_offset_;
   size_t next_ = 0;

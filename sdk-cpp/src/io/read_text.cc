@@ -1,7 +1,7 @@
 #include "io/read_text.h"
 
 #include <algorithm>
-#include <array>
+#include <limits>
 #include <stdexcept>
 
 #include "io/line_reader.h"
@@ -15,45 +15,28 @@ namespace joist {
 namespace internal {
 namespace {
 
-using namespace std::string_view_literals;  // NOLINT(google-build-using-namespace)
+constexpr int64_t kBeyondAnyFile = std::numeric_limits<int64_t>::max();
 
-// By the first bytes of gzip, zstd, zip, xz and bzip2.
-bool IsCompressed(std::string_view head) {
-  return head.starts_with("\x1f\x8b") || head.starts_with("\x28\xb5\x2f\xfd") ||
-         head.starts_with("PK\x03\x04") || head.starts_with("\3757zXZ") ||
-         (head.starts_with("BZh") && head.ends_with("1AY&SY"));
-}
-
-// UTF-16 or UTF-32. Without its mark, it shows in the zeros beside each ASCII character.
-bool IsWide(std::string_view head) {
-  std::string zeros;
-  for (const char c : head) zeros += c == 0 ? '0' : 'x';
-  return head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") ||
-         head.starts_with("\0\0\xfe\xff"sv) || zeros.starts_with("x0x0") ||
-         zeros.starts_with("0x0x") || zeros.starts_with("x000x000") ||
-         zeros.starts_with("000x000x");
-}
-
-// Where the text starts: after any byte order mark. Throws for a file that would be misread.
-int64_t FindTextStart(InputFile& file, const std::string& path) {
-  std::array<char, 10> bytes{};
-  const std::string_view head(bytes.data(), file.ReadAt(0, bytes));
-  if (IsCompressed(head)) {
-    throw std::runtime_error(Format("'{}' is compressed: unpack it first", path));
+void CheckOptions(const FileSource& source) {
+  if (source.glob.empty()) throw std::invalid_argument("the path of its input is empty");
+  if (source.text.max_line_bytes < 1) {
+    throw std::invalid_argument("WithMaxLineBytes takes a positive number");
   }
-  if (IsWide(head)) {
-    throw std::runtime_error(Format("'{}' is in UTF-16 or UTF-32: save it as UTF-8", path));
+  if (!source.text.encoding.empty() && !IsKnownEncoding(source.text.encoding)) {
+    throw std::invalid_argument(
+        Format("'{}' is no encoding that `iconv --list` shows", source.text.encoding));
   }
-  return head.starts_with("\xef\xbb\xbf") ? 3 : 0;
 }
 
 // Tries a few files, so that the usual mistakes are reported at once.
-void CheckReadable(const std::string& glob, bool may_match_none) {
+void CheckReadable(const std::string& glob, const FileSource& source,
+                   const std::function<void(TextFile&)>& check) {
   constexpr size_t kFilesTried = 100;
   const std::vector<FileInfo> files =
-      may_match_none ? FileSystemFor(glob).Match(glob) : MatchSome(glob);
+      source.poll_interval ? FileSystemFor(glob).Match(glob) : MatchSome(glob);
   for (size_t i = 0; i < std::min(files.size(), kFilesTried); ++i) {
-    FindTextStart(*FileSystemFor(glob).Open(files[i].path), files[i].path);
+    TextFile text = OpenText(files[i].path, source.text);
+    check(text);
   }
 }
 
@@ -75,25 +58,30 @@ struct ReadLines {
     return range.SplitEvery(std::clamp(file.size / 16 + 1, kMiB, 32 * kMiB));
   }
 
-  static void Process(const FileInfo& file, RestrictionTracker<OffsetRange>& tracker,
-                      Emitter<std::string>& emit) {
+  void Process(const FileInfo& file, RestrictionTracker<OffsetRange>& tracker,
+               Emitter<std::string>& emit) const {
+    TextFile text = OpenText(file.path, options);
+    if (text.is_plain()) return ReadPart(file, text, tracker, emit);
+    if (!ClaimAllIfFirst(tracker)) return;
+    RestrictionTracker<OffsetRange> whole({0, kBeyondAnyFile});
+    LineReader lines(text, text.start());
+    while (lines.Refill()) EmitBuffered(lines, whole, Output<std::string>::Of(emit));
+  }
+
+  static void ReadPart(const FileInfo& file, TextFile& text,
+                       RestrictionTracker<OffsetRange>& tracker, Emitter<std::string>& emit) {
     const OffsetRange range = tracker.restriction();
-    const std::unique_ptr<InputFile> input = FileSystemFor(file.path).Open(file.path);
-    const int64_t text_start = FindTextStart(*input, file.path);
     // The byte before the range ends a line, or is inside one. Either way it is another's.
-    bool skips_line = range.begin > text_start;
+    bool skips_line = range.begin > text.start();
     const auto bytes = static_cast<size_t>(range.end - range.begin + kLineBytes);
-    LineReader lines(*input, skips_line ? range.begin - 1 : text_start,
+    LineReader lines(text, skips_line ? range.begin - 1 : text.start(),
                      std::min(bytes, LineReader::kBufferBytes));
 
     while (lines.Refill()) {
       if (skips_line) skips_line = !lines.Next();
       if (!skips_line && !EmitBuffered(lines, tracker, Output<std::string>::Of(emit))) return;
     }
-    if (lines.offset() < file.size) {
-      throw std::runtime_error(Format("'{}' became shorter while it was read", file.path));
-    }
-    tracker.TryClaim(lines.offset());
+    ClaimEndOfFile(file, lines.offset(), tracker);
   }
 
   // Returns false at the end of the restriction.
@@ -111,6 +99,8 @@ struct ReadLines {
     output.Flush();
     return is_claimed;
   }
+
+  TextOptions options;
 };
 
 // A range is one piece of work, and is never split. A slow one so stays in its bundle, and the
@@ -118,12 +108,14 @@ struct ReadLines {
 struct ReadRange {
   static OffsetRange InitialRestriction(const FileRange& /*part*/) { return {0, 1}; }
 
-  static void Process(const FileRange& part, RestrictionTracker<OffsetRange>& tracker,
-                      Emitter<std::string>& emit) {
+  void Process(const FileRange& part, RestrictionTracker<OffsetRange>& tracker,
+               Emitter<std::string>& emit) const {
     if (!tracker.TryClaim(int64_t{0})) return;
     RestrictionTracker<OffsetRange> lines(part.range);
-    ReadLines::Process(part.file, lines, emit);
+    reader.Process(part.file, lines, emit);
   }
+
+  ReadLines reader;
 };
 
 }  // namespace
@@ -134,11 +126,54 @@ std::vector<FileInfo> MatchSome(const std::string& glob) {
   return files;
 }
 
-std::optional<std::string> FirstLineFrom(const FileInfo& file, int64_t offset) {
-  const std::unique_ptr<InputFile> input = FileSystemFor(file.path).Open(file.path);
-  const int64_t text_start = FindTextStart(*input, file.path);
-  bool skips_line = offset > text_start;
-  LineReader lines(*input, skips_line ? offset - 1 : text_start, kLineBytes);
+TextFile OpenText(const std::string& path, const TextOptions& options) {
+  return {path, FileSystemFor(path).Open(path), options};
+}
+
+std::string CheckedGlob(Graph& graph, const FileSource& source,
+                        std::function<void(TextFile&)> check) {
+  std::string glob = source.glob;
+  try {
+    CheckOptions(source);
+    glob = FileSystemFor(glob).Resolve(glob);
+  } catch (const std::exception& error) {
+    graph.Refuse(error.what());
+  }
+  if (source.validates) {
+    graph.AddCheck([=, check = std::move(check)] { CheckReadable(glob, source, check); });
+  }
+  return glob;
+}
+
+std::string CheckedGlob(Graph& graph, const FileSource& source) {
+  return CheckedGlob(graph, source, [](TextFile& /*text*/) {});
+}
+
+PCollection<FileInfo> FindFiles(const PBegin& begin, const FileSource& source,
+                                const std::string& glob) {
+  return source.poll_interval ? WatchFiles(begin, glob, *source.poll_interval, source.quiet_period)
+                              : begin | Impulse() | Named("Match", FlatMap(MatchFiles{glob}));
+}
+
+bool ClaimAllIfFirst(RestrictionTracker<OffsetRange>& tracker) {
+  const bool is_first = tracker.restriction().begin == 0 && tracker.TryClaim(int64_t{0});
+  tracker.TryClaim(kBeyondAnyFile);
+  return is_first;
+}
+
+void ClaimEndOfFile(const FileInfo& file, int64_t end, RestrictionTracker<OffsetRange>& tracker) {
+  if (end < file.size) {
+    throw std::runtime_error(Format("'{}' became shorter while it was read", file.path));
+  }
+  tracker.TryClaim(end);
+}
+
+std::optional<std::string> FirstLineFrom(const FileInfo& file, const TextOptions& options,
+                                         int64_t offset) {
+  TextFile text = OpenText(file.path, options);
+  if (!text.is_plain() && offset > 0) return std::nullopt;
+  bool skips_line = offset > text.start();
+  LineReader lines(text, skips_line ? offset - 1 : text.start(), kLineBytes);
   while (lines.Refill()) {
     if (skips_line) skips_line = !lines.Next();
     if (skips_line) continue;
@@ -147,44 +182,17 @@ std::optional<std::string> FirstLineFrom(const FileInfo& file, int64_t offset) {
   return std::nullopt;
 }
 
-PCollection<std::string> ReadRanges(const PCollection<FileRange>& ranges) {
-  return ranges | Named("Read", ParDo(ReadRange()));
+PCollection<std::string> ReadRanges(const PCollection<FileRange>& ranges,
+                                    const TextOptions& options) {
+  return ranges | Named("Read", ParDo(ReadRange{{options}}));
 }
 
 }  // namespace internal
 
-ReadText ReadText::WithoutValidation() const {
-  ReadText copy = *this;
-  copy.validates_ = false;
-  return copy;
-}
-
-ReadText ReadText::Watching(Duration interval, std::optional<Duration> quiet_period) const {
-  ReadText copy = *this;
-  copy.poll_interval_ = interval;
-  copy.quiet_period_ = quiet_period;
-  return copy;
-}
-
-std::string ReadText::CheckedGlob(internal::Graph& graph) const {
-  std::string glob = glob_;
-  try {
-    if (glob.empty()) throw std::invalid_argument("the path of its input is empty");
-    glob = FileSystemFor(glob).Resolve(glob);
-  } catch (const std::exception& error) {
-    graph.Refuse(error.what());
-  }
-  const bool watches = poll_interval_.has_value();
-  if (validates_) graph.AddCheck([glob, watches] { internal::CheckReadable(glob, watches); });
-  return glob;
-}
-
 PCollection<std::string> ReadText::Expand(const PBegin& begin) const {
-  const std::string glob = CheckedGlob(internal::Access::GraphOf(begin));
-  const PCollection<FileInfo> files =
-      poll_interval_ ? internal::WatchFiles(begin, glob, *poll_interval_, quiet_period_)
-                     : begin | Impulse() | Named("Match", FlatMap(internal::MatchFiles{glob}));
-  return files | Named("Read", ParDo(internal::ReadLines()));
+  const std::string glob = internal::CheckedGlob(internal::Access::GraphOf(begin), source_);
+  return internal::FindFiles(begin, source_, glob) |
+         Named("Read", ParDo(internal::ReadLines{source_.text}));
 }
 
 }  // namespace joist

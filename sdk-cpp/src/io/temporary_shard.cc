@@ -42,20 +42,29 @@ std::string DirectoryOf(const std::string& path) {
   return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
 }
 
-TemporaryShard::TemporaryShard(const std::string& directory)
-    : path_(Format("{}/{}", directory, RandomName())), file_(FileSystemFor(path_).Create(path_)) {}
+TemporaryShard::TemporaryShard(const std::string& directory, const ShardStyle& style)
+    : path_(Format("{}/{}", directory, RandomName())),
+      file_(FileSystemFor(path_).Create(path_)),
+      compressor_(CompressorFor(style.suffix)) {
+  if (style.header) WriteLine(*style.header);
+}
 
 std::string TemporaryShard::Close() {
   WriteBuffer();
+  if (compressor_ != nullptr) Store(compressor_->Finish());
   file_->Close();
   FileSystemFor(path_).Sync(path_);
   return ReceiptFor(path_, checksum_);
 }
 
 void TemporaryShard::WriteBuffer() {
-  file_->Append(buffer_.view());
-  checksum_ = ExtendChecksum(checksum_, buffer_.view());
+  Store(compressor_ != nullptr ? compressor_->Add(buffer_.view()) : buffer_.view());
   buffer_.Clear();
+}
+
+void TemporaryShard::Store(std::string_view bytes) {
+  file_->Append(bytes);
+  checksum_ = ExtendChecksum(checksum_, bytes);
 }
 
 std::string PathInReceipt(const std::string& receipt) {

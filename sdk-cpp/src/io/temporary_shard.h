@@ -8,7 +8,9 @@
 #include <string_view>
 #include <utility>
 
+#include "io/compressor.h"
 #include "joist/io/file_system.h"
+#include "joist/io/file_transforms.h"
 #include "joist/model/coder.h"
 #include "joist/model/durable_job.h"
 #include "joist/pcollection.h"
@@ -21,7 +23,7 @@ std::string DirectoryOf(const std::string& path);
 // A text file under a name that no other attempt uses.
 class TemporaryShard {
  public:
-  explicit TemporaryShard(const std::string& directory);
+  explicit TemporaryShard(const std::string& directory, const ShardStyle& style = {});
 
   void WriteLine(std::string_view line) {
     buffer_.PutRaw(line);
@@ -36,9 +38,11 @@ class TemporaryShard {
   static constexpr size_t kBufferBytes = size_t{256} << 10;
 
   void WriteBuffer();
+  void Store(std::string_view bytes);
 
   std::string path_;
   std::unique_ptr<OutputFile> file_;
+  std::unique_ptr<Compressor> compressor_;  // May be null.
   ByteWriter buffer_;
   uint32_t checksum_ = 0;
 };

@@ -14,9 +14,10 @@ constexpr int64_t kRangesPerFile = 256;
 bool IsLater(const ReplayCursor& a, const ReplayCursor& b) { return a.earliest > b.earliest; }
 
 // Adds the cursor to the heap, unless its file has no more lines.
-void Enqueue(ReplayCursor cursor, const LineBound& bound, ReplayCursors& cursors) {
+void Enqueue(ReplayCursor cursor, const TextOptions& options, const LineBound& bound,
+             ReplayCursors& cursors) {
   if (cursor.offset >= cursor.file.size) return;
-  const std::optional<std::string> line = FirstLineFrom(cursor.file, cursor.offset);
+  const std::optional<std::string> line = FirstLineFrom(cursor.file, options, cursor.offset);
   // Without a line the rest is still read, which reports a file that has become shorter.
   if (line) cursor.earliest = std::max(cursor.earliest, bound(*line));
   cursors.push_back(std::move(cursor));
@@ -25,14 +26,17 @@ void Enqueue(ReplayCursor cursor, const LineBound& bound, ReplayCursors& cursors
 
 }  // namespace
 
-ReplayStep StartReplay(const std::string& glob, const LineBound& bound) {
+ReplayStep StartReplay(const std::string& glob, const TextOptions& options,
+                       const LineBound& bound) {
   ReplayCursors cursors;
-  for (FileInfo& file : MatchSome(glob)) Enqueue({.file = std::move(file)}, bound, cursors);
+  for (FileInfo& file : MatchSome(glob))
+    Enqueue({.file = std::move(file)}, options, bound, cursors);
   if (cursors.empty()) return {};
   return {.next = std::move(cursors)};
 }
 
-ReplayStep AdvanceReplay(ReplayCursors cursors, const LineBound& bound) {
+ReplayStep AdvanceReplay(ReplayCursors cursors, const TextOptions& options,
+                         const LineBound& bound) {
   ReplayStep step;
   for (int64_t bytes = 0; bytes < kLeastRangeBytes && !cursors.empty();) {
     std::pop_heap(cursors.begin(), cursors.end(), IsLater);
@@ -45,7 +49,7 @@ ReplayStep AdvanceReplay(ReplayCursors cursors, const LineBound& bound) {
     step.items.emplace_back(cursor.earliest, FileRange{cursor.file, range});
     bytes += range.end - range.begin;
     cursor.offset = range.end;
-    Enqueue(std::move(cursor), bound, cursors);
+    Enqueue(std::move(cursor), options, bound, cursors);
   }
   if (!cursors.empty()) step.next = std::move(cursors);
   return step;

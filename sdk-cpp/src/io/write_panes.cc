@@ -64,11 +64,11 @@ struct WrittenPane {
 struct WritePane {
   WrittenPane operator()(const std::pair<int, Iterable<std::string>>& group,
                          const ElementInfo& info) const {
-    TemporaryShard shard(files.directory);
+    TemporaryShard shard(files.directory, files.style);
     for (const std::string& line : group.second) shard.WriteLine(line);
     return {shard.Close(),
             Format("{}-{}-pane{:05}-{:05}-of-{:05}{}", files.prefix, NameOf(info.window),
-                   info.pane.index, group.first, files.shards, files.suffix)};
+                   info.pane.index, group.first, files.shards, files.style.suffix)};
   }
 
   PaneFiles files;

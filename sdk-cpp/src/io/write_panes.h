@@ -2,13 +2,14 @@
 
 #include <string>
 
+#include "joist/io/file_transforms.h"
 #include "joist/pcollection.h"
 
 namespace joist::internal {
 
 struct PaneFiles {
   std::string prefix;
-  std::string suffix;
+  ShardStyle style;
   std::string directory;  // For files that are not yet complete.
   int shards = 1;
 };

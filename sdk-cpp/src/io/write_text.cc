@@ -27,7 +27,7 @@ std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfi
 
 struct WriteBundle {
   void Process(std::string_view line, Emitter<std::string>& /*receipts*/) {
-    if (*shard == nullptr) *shard = std::make_unique<TemporaryShard>(directory);
+    if (*shard == nullptr) *shard = std::make_unique<TemporaryShard>(directory, style);
     (*shard)->WriteLine(line);
   }
 
@@ -39,17 +39,19 @@ struct WriteBundle {
   }
 
   std::string directory;
+  ShardStyle style;
   Transient<std::unique_ptr<TemporaryShard>> shard;
 };
 
 struct WriteGroup {
   std::string operator()(const std::pair<int, Iterable<std::string>>& group) const {
-    TemporaryShard shard(directory);
+    TemporaryShard shard(directory, style);
     for (const std::string& line : group.second) shard.WriteLine(line);
     return shard.Close();
   }
 
   std::string directory;
+  ShardStyle style;
 };
 
 void TakeBack(FileSystem& files, const std::vector<std::string>& published,
@@ -71,7 +73,7 @@ struct Publish {
     std::vector<std::string> receipts = written.ToVector();
     std::sort(receipts.begin(), receipts.end());
     while (std::cmp_less(receipts.size(), min_shards)) {
-      receipts.push_back(TemporaryShard(directory).Close());
+      receipts.push_back(TemporaryShard(directory, style).Close());
     }
 
     std::vector<std::string> targets;
@@ -79,7 +81,7 @@ struct Publish {
     absl::Cleanup take_back = [&] { TakeBack(files, targets, receipts); };
     for (const std::string& receipt : receipts) {
       std::string target =
-          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), receipts.size(), suffix);
+          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), receipts.size(), style.suffix);
       MoveIntoPlace(receipt, target);
       targets.push_back(std::move(target));
     }
@@ -99,8 +101,8 @@ struct Publish {
   std::optional<size_t> ShardTotal(std::string_view name) const {
     constexpr std::string_view kForm = "-00000-of-00000";
     const std::string_view stem = FileNameOf(prefix);
-    const bool fits = name.size() == stem.size() + kForm.size() + suffix.size() &&
-                      name.starts_with(stem) && name.ends_with(suffix);
+    const bool fits = name.size() == stem.size() + kForm.size() + style.suffix.size() &&
+                      name.starts_with(stem) && name.ends_with(style.suffix);
     if (!fits) return std::nullopt;
     const std::string_view numbers = name.substr(stem.size(), kForm.size());
     const auto has_form = [](char form, char c) {
@@ -111,7 +113,7 @@ struct Publish {
   }
 
   std::string prefix;
-  std::string suffix;
+  ShardStyle style;
   std::string directory;
   int min_shards = 1;
 };
@@ -133,63 +135,48 @@ std::string ResolvePrefix(const std::string& prefix) {
 }
 
 }  // namespace
+
+PCollection<std::string> WriteLines(const PCollection<std::string>& lines, const FileSink& sink) {
+  Graph& graph = Access::GraphOf(lines);
+  std::string prefix = sink.prefix;
+  try {
+    prefix = ResolvePrefix(prefix);
+  } catch (const std::exception& error) {
+    graph.Refuse(error.what());
+  }
+  if (sink.shards && (*sink.shards < 1 || *sink.shards > kMaxShards)) {
+    graph.Refuse(Format("WithShards takes 1 to {}, not {}", kMaxShards, *sink.shards));
+  }
+  const std::string parent = DirectoryOf(prefix);
+  if (sink.validates) graph.AddCheck([parent] { FileSystemFor(parent).CheckWritable(parent); });
+
+  const std::string directory =
+      prefix.substr(0, prefix.rfind('/') + 1) + urn::kTemporaryDirectoryPrefix + RandomName();
+  if (directory.starts_with('/')) graph.current().annotations[urn::kTemporaryDirectory] = directory;
+
+  if (sink.is_per_window || !graph.IsBounded(Access::RefOf(lines))) {
+    return WritePanes(lines, {prefix, sink.style, directory, sink.shards.value_or(1)});
+  }
+  const PCollection<std::string> all = InGlobalWindow(lines);
+  const PCollection<std::string> written =
+      sink.shards ? all | Named("AssignShard", Map(AssignShard{*sink.shards})) | GroupByKey() |
+                        Named("Write", Map(WriteGroup{directory, sink.style}))
+                  : all | Named("Write", ParDo(WriteBundle{directory, sink.style}));
+  const Publish publish{prefix, sink.style, directory, sink.shards.value_or(1)};
+  return lines.pipeline() | Impulse() |
+         Named("Publish", OnDurableInput{ParDo(publish, AsIterable(written))});
+}
+
 }  // namespace internal
 
-WriteText WriteText::WithShards(int shards) const {
+WriteText WriteText::WithHeader(std::string line) const {
   WriteText copy = *this;
-  copy.shards_ = shards;
-  return copy;
-}
-
-WriteText WriteText::PerWindow() const {
-  WriteText copy = *this;
-  copy.is_per_window_ = true;
-  return copy;
-}
-
-WriteText WriteText::WithSuffix(std::string suffix) const {
-  WriteText copy = *this;
-  copy.suffix_ = std::move(suffix);
-  return copy;
-}
-
-WriteText WriteText::WithoutValidation() const {
-  WriteText copy = *this;
-  copy.validates_ = false;
+  copy.sink_.style.header = std::move(line);
   return copy;
 }
 
 PCollection<std::string> WriteText::Expand(const PCollection<std::string>& lines) const {
-  namespace urn = internal::urn;
-  internal::Graph& graph = internal::Access::GraphOf(lines);
-  std::string prefix = prefix_;
-  try {
-    prefix = internal::ResolvePrefix(prefix);
-  } catch (const std::exception& error) {
-    graph.Refuse(error.what());
-  }
-  if (shards_ && (*shards_ < 1 || *shards_ > internal::kMaxShards)) {
-    graph.Refuse(
-        internal::Format("WithShards takes 1 to {}, not {}", internal::kMaxShards, *shards_));
-  }
-  const std::string parent = internal::DirectoryOf(prefix);
-  if (validates_) graph.AddCheck([parent] { FileSystemFor(parent).CheckWritable(parent); });
-
-  const std::string directory = prefix.substr(0, prefix.rfind('/') + 1) +
-                                urn::kTemporaryDirectoryPrefix + internal::RandomName();
-  if (directory.starts_with('/')) graph.current().annotations[urn::kTemporaryDirectory] = directory;
-
-  if (is_per_window_ || !graph.IsBounded(internal::Access::RefOf(lines))) {
-    return internal::WritePanes(lines, {prefix, suffix_, directory, shards_.value_or(1)});
-  }
-  const PCollection<std::string> all = internal::InGlobalWindow(lines);
-  const PCollection<std::string> written =
-      shards_ ? all | Named("AssignShard", Map(internal::AssignShard{*shards_})) | GroupByKey() |
-                    Named("Write", Map(internal::WriteGroup{directory}))
-              : all | Named("Write", ParDo(internal::WriteBundle{directory}));
-  const internal::Publish publish{prefix, suffix_, directory, shards_.value_or(1)};
-  return lines.pipeline() | Impulse() |
-         Named("Publish", internal::OnDurableInput{ParDo(publish, AsIterable(written))});
+  return internal::WriteLines(lines, sink_);
 }
 
 }  // namespace joist

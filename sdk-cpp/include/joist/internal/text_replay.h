@@ -13,6 +13,7 @@
 
 #include "joist/internal/steps.h"
 #include "joist/io/file_system.h"
+#include "joist/io/file_transforms.h"
 #include "joist/transforms/create.h"
 #include "joist/transforms/pardo.h"
 
@@ -24,7 +25,8 @@ struct FileRange {
   OffsetRange range;
 };
 
-PCollection<std::string> ReadRanges(const PCollection<FileRange>& ranges);
+PCollection<std::string> ReadRanges(const PCollection<FileRange>& ranges,
+                                    const TextOptions& options);
 
 // The part of a file that has not been handed out.
 struct ReplayCursor {
@@ -39,19 +41,21 @@ using ReplayStep = SourceStep<ReplayCursors, FileRange>;
 // Gives a time that neither this line nor any after it precedes.
 using LineBound = std::function<Timestamp(std::string_view line)>;
 
-ReplayStep StartReplay(const std::string& glob, const LineBound& bound);
-ReplayStep AdvanceReplay(ReplayCursors cursors, const LineBound& bound);
+ReplayStep StartReplay(const std::string& glob, const TextOptions& options, const LineBound& bound);
+ReplayStep AdvanceReplay(ReplayCursors cursors, const TextOptions& options, const LineBound& bound);
 
 template <typename Fn>
 struct HandOutRanges {
   static constexpr bool kIsUnbounded = true;
 
-  ReplayStep InitialRestriction(const Bytes& /*impulse*/) { return StartReplay(glob, Bound()); }
+  ReplayStep InitialRestriction(const Bytes& /*impulse*/) {
+    return StartReplay(glob, options, Bound());
+  }
 
   Continuation Process(const Bytes& /*impulse*/, RestrictionTracker<ReplayStep>& tracker,
                        WatermarkEstimator& watermark, Emitter<FileRange>& emit) {
     const auto rest = TakeStep(tracker, emit, [this](ReplayCursors cursors) {
-      return AdvanceReplay(std::move(cursors), Bound());
+      return AdvanceReplay(std::move(cursors), options, Bound());
     });
     if (!rest) return Continuation::Stop();
     watermark.Advance(rest->front().earliest);
@@ -63,6 +67,7 @@ struct HandOutRanges {
   }
 
   std::string glob;
+  TextOptions options;
   Fn time_of;
   Duration disorder{0};
 };
@@ -74,12 +79,11 @@ struct StampLine {
   Fn time_of;
 };
 
-// `Source` is ReadText.
-template <typename Source, typename Fn>
+template <typename Fn>
 class ReplayedText : public BuiltIn {
  public:
-  ReplayedText(Source source, Fn time_of, Duration disorder)
-      : BuiltIn(source.Name()),
+  ReplayedText(std::string name, FileSource source, Fn time_of, Duration disorder)
+      : BuiltIn(std::move(name)),
         source_(std::move(source)),
         time_of_(std::move(time_of)),
         disorder_(disorder) {
@@ -91,14 +95,15 @@ class ReplayedText : public BuiltIn {
   PCollection<std::string> Expand(const PBegin& begin) const {
     Graph& graph = Access::GraphOf(begin);
     if (disorder_ < Duration(0)) graph.Refuse("the disorder cannot be negative");
-    if (source_.poll_interval_) graph.Refuse("it can be Watching or Replaying, but not both");
-    const HandOutRanges<Fn> hand_out{source_.CheckedGlob(graph), time_of_, disorder_};
-    return ReadRanges(begin | Impulse() | Named("Ranges", ParDo(hand_out))) |
+    if (source_.poll_interval) graph.Refuse("it can be Watching or Replaying, but not both");
+    const HandOutRanges<Fn> hand_out{CheckedGlob(graph, source_), source_.text, time_of_,
+                                     disorder_};
+    return ReadRanges(begin | Impulse() | Named("Ranges", ParDo(hand_out)), source_.text) |
            Named("Timestamps", ParDo(StampLine<Fn>{time_of_}));
   }
 
  private:
-  Source source_;
+  FileSource source_;
   Fn time_of_;
   Duration disorder_;
 };
