@@ -226,49 +226,97 @@ void CachedState::WriteBack() {
 
 void CachedState::SetTimer(size_t cell, const std::string& tag, Timestamp time, Timestamp hold) {
   CellAt(cell);
-  timers_[{cells_[cell].name, tag, address_}] = {.time = time, .hold = hold, .pane = info_.pane};
+  timers_[{address_, cell, tag}] = {.time = time, .hold = hold, .pane = info_.pane};
 }
 
 void CachedState::ClearTimer(size_t cell, const std::string& tag) {
   CellAt(cell);
-  timers_[{cells_[cell].name, tag, address_}] = {.is_cleared = true};
+  timers_[{address_, cell, tag}] = {.is_cleared = true};
+}
+
+// The family that announces an expiry has no cell.
+std::optional<size_t> CachedState::TimerCellOf(const std::string& family) const {
+  for (size_t cell = 0; cell < cells_.size(); ++cell) {
+    const CellSpec::Kind kind = cells_[cell].kind;
+    const bool is_timer =
+        kind == CellSpec::Kind::kEventTimer || kind == CellSpec::Kind::kProcessingTimer;
+    if (is_timer && cells_[cell].name == family) return cell;
+  }
+  return std::nullopt;
 }
 
 void CachedState::Fire(const std::string& family, std::string_view timers) {
+  const std::optional<size_t> cell = TimerCellOf(family);
   TimerView timer;
   for (ByteReader in(timers); !in.done();) {
     timer_layout_.Read(in, timer);
     if (!in.ok()) throw HarnessError("the runner sent a malformed timer");
+    if (timer.clear) continue;
     const FiredTimer fired{family, std::string(timer.tag), timer.fire_time};
-    const std::string key = key_from_wire_.ConvertAll(std::string(timer.key));
     for (const WindowView& window : timer.windows) {
-      // A timer that this bundle has already moved or cleared is no longer due.
       const Address address{std::string(timer.key), std::string(window.bytes)};
-      if (timer.clear || timers_.contains({family, fired.tag, address})) continue;
-      ElementInfo info{.timestamp = timer.hold_time, .pane = timer.pane};
-      ByteReader window_bytes(window.bytes);
-      if (!is_global_) info.window = GetIntervalWindow(window_bytes);
-      step_.op().Fire(key, info, fired);
+      if (cell) {
+        FireTimersBefore(fired.time, address, cells_[*cell].kind);
+        // A timer that this bundle has already moved or cleared is no longer due.
+        if (timers_.contains({address, *cell, fired.tag})) continue;
+      }
+      CallTimer(address, fired, timer.hold_time, timer.pane);
     }
   }
 }
 
+// Among those of one time domain that this bundle has set, and that have not fired.
+CachedState::TimerChanges::iterator CachedState::EarliestTimer(const Address& address,
+                                                               CellSpec::Kind kind) {
+  auto earliest = timers_.end();
+  for (auto next = timers_.lower_bound({address, 0, ""}); next != timers_.end(); ++next) {
+    const auto& [timer_address, cell, tag] = next->first;
+    if (timer_address != address) break;
+    if (next->second.is_cleared || cells_[cell].kind != kind) continue;
+    if (earliest == timers_.end() || next->second.time < earliest->second.time) earliest = next;
+  }
+  return earliest;
+}
+
+void CachedState::FireTimersBefore(Timestamp time, const Address& address, CellSpec::Kind kind) {
+  for (auto next = EarliestTimer(address, kind); next != timers_.end() && next->second.time < time;
+       next = EarliestTimer(address, kind)) {
+    // The runner may still have an older setting, so it hears that the timer is cleared.
+    const TimerChange setting = std::exchange(next->second, {.is_cleared = true});
+    const auto& [timer_address, cell, tag] = next->first;
+    const FiredTimer timer{cells_[cell].name, tag, setting.time};
+    // Run() is what stops an endless chain when the worker is cancelled.
+    step_.Run([&] { CallTimer(address, timer, setting.hold, setting.pane); });
+  }
+}
+
+void CachedState::CallTimer(const Address& address, const FiredTimer& timer, Timestamp hold,
+                            PaneInfo pane) {
+  ElementInfo info{.timestamp = hold, .pane = pane};
+  ByteReader window(address.window);
+  if (!is_global_) info.window = GetIntervalWindow(window);
+  step_.op().Fire(key_from_wire_.ConvertAll(address.key), info, timer);
+}
+
 void CachedState::SendTimers() {
-  ByteWriter out;
-  for (auto next = timers_.begin(); next != timers_.end();) {
-    const auto& [family, tag, address] = next->first;
-    const TimerChange& change = next->second;
-    PutTimer(out, {address.key,
-                   tag,
-                   {{address.window}},
-                   change.is_cleared,
-                   change.time,
-                   change.hold,
-                   change.pane});
-    const bool ends_family = ++next == timers_.end() || std::get<0>(next->first) != family;
-    if (ends_family || out.size() >= kTimerChunkBytes) {
-      step_.scope().channel->SendTimers({step_.id(), family}, out.Release());
-    }
+  std::map<size_t, ByteWriter> chunks;  // By cell.
+  const auto send = [&](size_t cell, ByteWriter& chunk) {
+    step_.scope().channel->SendTimers({step_.id(), cells_[cell].name}, chunk.Release());
+  };
+  for (const auto& [id, change] : timers_) {
+    const auto& [address, cell, tag] = id;
+    ByteWriter& chunk = chunks[cell];
+    PutTimer(chunk, {address.key,
+                     tag,
+                     {{address.window}},
+                     change.is_cleared,
+                     change.time,
+                     change.hold,
+                     change.pane});
+    if (chunk.size() >= kTimerChunkBytes) send(cell, chunk);
+  }
+  for (auto& [cell, chunk] : chunks) {
+    if (!chunk.empty()) send(cell, chunk);
   }
   timers_.clear();
 }

@@ -16,6 +16,10 @@
 #include "joist/model/bundle.h"
 #include "joist/model/layout.h"
 
+namespace joist {
+struct FiredTimer;
+}
+
 namespace joist::internal {
 
 class Step;
@@ -28,7 +32,8 @@ class CachedState final : public KeyedState {
 
   void StartBundle(std::string cache_token);
 
-  // Fires the timers that the runner sent for one family.
+  // Fires the timers that the runner sent for one family. A runner may send several for one key and
+  // window, so each is preceded by any earlier ones that this bundle has set there.
   void Fire(const std::string& family, std::string_view timers);
 
   // Sends all that the bundle wrote and set.
@@ -93,7 +98,8 @@ class CachedState final : public KeyedState {
     Timestamp hold;
     PaneInfo pane;
   };
-  using TimerId = std::tuple<std::string, std::string, Address>;  // Family and tag first.
+  using TimerId = std::tuple<Address, size_t, std::string>;  // With its cell and tag.
+  using TimerChanges = std::map<TimerId, TimerChange>;
 
   Cell& CellAt(size_t cell);
   Values& ValuesOf(const Bag& bag);
@@ -103,6 +109,10 @@ class CachedState final : public KeyedState {
   void TakeWrites(StateRequest request, Values& values);
   void WriteBack(const Address& address, size_t index, Cell& cell);
   void WriteBack();
+  std::optional<size_t> TimerCellOf(const std::string& family) const;
+  TimerChanges::iterator EarliestTimer(const Address& address, CellSpec::Kind kind);
+  void FireTimersBefore(Timestamp time, const Address& address, CellSpec::Kind kind);
+  void CallTimer(const Address& address, const FiredTimer& timer, Timestamp hold, PaneInfo pane);
   void SendTimers();
 
   Step& step_;
@@ -117,7 +127,7 @@ class CachedState final : public KeyedState {
   std::vector<std::pair<const Address, Scope>*> entered_;  // Those that may have unsent writes.
   size_t cached_bytes_ = 0;                                // An estimate that errs upward.
   std::vector<StateRequest> unsent_;
-  std::map<TimerId, TimerChange> timers_;
+  TimerChanges timers_;
 
   Address address_;
   ElementInfo info_;
