@@ -7,6 +7,7 @@
 
 #include "catch.h"
 #include "engines.h"
+#include "io/compressor.h"
 #include "joist/io/text.h"
 #include "joist/transforms/pardo.h"
 #include "surroundings.h"
@@ -52,6 +53,24 @@ TEST_CASE("a replay runs only a bounded number of ranges ahead of a slow one") {
   test::CheckSucceeds(pipeline);
   CHECK(lines_read == kLines);
   CHECK(lines_read_past_slow_range < kLines / 5);
+}
+
+TEST_CASE("a replay gives each line of a compressed file once") {
+  std::string text;
+  for (int64_t i = 0; i < kLines; ++i) text += std::to_string(i) + "\n";
+  const auto gzip = internal::CompressorFor(".gz");
+  std::string packed(gzip->Add(text));
+  packed += gzip->Finish();
+  REQUIRE(packed.size() > size_t{32} << 10);  // Enough for several ranges.
+
+  static std::atomic<int64_t> sum;
+  sum = 0;
+  const test::ScratchDirectory files;
+  const Pipeline pipeline;
+  pipeline | ReadText(files.Write("events", packed)).Replaying(TimeOfLine(), Duration(0)) |
+      Map([](std::string_view line) { return sum += TimeOfLine()(line).millis() + 1; });
+  test::CheckSucceeds(pipeline);
+  CHECK(sum == kLines * (kLines + 1) / 2);
 }
 
 }  // namespace

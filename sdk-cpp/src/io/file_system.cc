@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "io/local_file_system.h"
+#include "joist/io/s3.h"
 #include "joist/model/format.h"
 
 namespace joist {
@@ -15,11 +16,13 @@ struct Schemes {
   std::mutex mutex;
   // Never shrinks, so references stay valid. The last entry of a scheme counts. Guarded by mutex.
   std::multimap<std::string, std::shared_ptr<FileSystem>> file_systems{
-      {"file", internal::MakeLocalFileSystem()}};
+      {"file", internal::MakeLocalFileSystem()},
+      {"s3", MakeS3FileSystem(S3Options::FromEnvironment())}};
 };
 
+// Never destroyed: at exit, a file system could outlive the libraries that it has loaded.
 Schemes& AllSchemes() {
-  static Schemes schemes;
+  static Schemes& schemes = *new Schemes();
   return schemes;
 }
 
@@ -44,7 +47,8 @@ FileSystem& FileSystemFor(const std::string& path) {
   const auto [first, end] = schemes.file_systems.equal_range(scheme);
   if (first == end) {
     throw std::invalid_argument(internal::Format(
-        "no file system serves '{}': use a local path, or register one for {}://", path, scheme));
+        "no file system serves '{}': use a local path or s3://, or register one for {}://", path,
+        scheme));
   }
   return *std::prev(end)->second;
 }

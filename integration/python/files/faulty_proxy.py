@@ -1,0 +1,57 @@
+"""Stands between a program and its S3 server, and answers some requests itself."""
+
+import http.client
+import threading
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+# Given "METHOD PATH", gives a status and a body, DROP, or None to pass the request on.
+Fault = Callable[[str], tuple[int, str] | None]
+DROP = (0, "")
+
+
+class FaultyProxy(ThreadingHTTPServer):
+    def __init__(self, upstream_port: int) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.upstream_port = upstream_port
+        self.fault: Fault = lambda _request: None
+        self.requests: list[str] = []
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: FaultyProxy
+
+    def answer(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = f"{self.command} {self.path}"
+        self.server.requests.append(request)
+        fault = self.server.fault(request)
+        if fault == DROP:
+            self.close_connection = True
+        elif fault:
+            self.reply(fault[0], [("Content-Length", str(len(fault[1])))], fault[1].encode())
+        else:
+            self.pass_on(body)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer  # noqa: N815
+
+    def pass_on(self, body: bytes) -> None:
+        upstream = http.client.HTTPConnection("127.0.0.1", self.server.upstream_port, timeout=60)
+        upstream.request(self.command, self.path, body, dict(self.headers))
+        response = upstream.getresponse()
+        contents = response.read()
+        upstream.close()
+        length = response.getheader("Content-Length", str(len(contents)))
+        headers = [("Content-Length", length), ("ETag", response.getheader("ETag", ""))]
+        self.reply(response.status, headers, contents)
+
+    def reply(self, status: int, headers: list[tuple[str, str]], body: bytes) -> None:
+        self.send_response_only(status)
+        for name, value in headers:
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
