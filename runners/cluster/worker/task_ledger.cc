@@ -1,0 +1,70 @@
+#include "task_ledger.h"
+
+#include <iostream>
+#include <utility>
+
+#include "joist/fnapi/random_id.h"
+
+namespace joist::internal {
+
+void LogBook::Add(WorkerLog log) {
+  constexpr size_t kMostMessageBytes = 4096;
+  if (log.severity != WorkerLog::Severity::kDebug) std::cerr << log.message + '\n';
+  if (log.message.size() > kMostMessageBytes) {
+    size_t size = kMostMessageBytes;
+    while (size > 0 && (log.message[size] & 0xc0) == 0x80) --size;  // Inside a UTF-8 character.
+    log.message.replace(size, std::string::npos, "...");
+  }
+  const std::lock_guard lock(mutex_);
+  news_.logs.push_back(std::move(log));
+  if (news_.logs.size() > kMostLogs) {
+    news_.logs.pop_front();
+    ++news_.dropped;
+  }
+}
+
+LogBook::News LogBook::Take() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(news_, {});
+}
+
+TaskLedger::TaskLedger(StageId stage, int partition, LogBook& logs)
+    : logs_(logs), report_{.stage = stage, .partition = partition, .run_id = RandomId("task")} {}
+
+void TaskLedger::Restore(const TaskTotals& totals) {
+  report_.committed = totals;
+  report_.attempted = totals.metrics;
+}
+
+void TaskLedger::RecordAttempt(const MetricSet& totals, bool failed) {
+  running_ = {};
+  report_.attempted.Add(totals);
+  if (failed) ++counts().failed_attempts;
+}
+
+void TaskLedger::RecordCommit(const MetricSet& metrics) {
+  ++counts().bundles;
+  report_.committed.metrics.Add(metrics);
+}
+
+std::optional<std::string> TaskLedger::NextReport(uint64_t spilled_bytes) {
+  CollectLogs();
+  TaskReport report = report_;
+  report.attempted.Add(running_);
+  report.spilled_bytes = spilled_bytes;
+  std::string text = EncodeReport(report);
+  if (text == last_text_) return std::nullopt;
+  last_text_ = text;
+  return text;
+}
+
+void TaskLedger::CollectLogs() {
+  LogBook::News news = logs_.Take();
+  std::vector<WorkerLog>& logs = report_.logs;
+  logs.insert(logs.end(), news.logs.begin(), news.logs.end());
+  const size_t excess = logs.size() - std::min(logs.size(), LogBook::kMostLogs);
+  logs.erase(logs.begin(), logs.begin() + static_cast<ptrdiff_t>(excess));
+  report_.first_log += excess + news.dropped;
+}
+
+}  // namespace joist::internal
