@@ -20,16 +20,20 @@ LEFT_OUT = {
     "TestDrain": "never ends by itself, and does not drain its job",
 }
 
-# These run, and must fail. Beam filters them out for Prism, Spark and Dataflow too.
+# These run, and must fail: what the failure says, and why. Beam filters them out for Prism, Spark
+# and Dataflow too. The counts are of one pane for each batch of elements that the test adds.
 EAGER = "expects a trigger to fire between elements that arrive together, which none promises"
 BEYOND_THE_MODEL = {
-    "TestTriggerAfterAny": EAGER,
-    "TestTriggerAfterEach": EAGER,
-    "TestTriggerAfterEndOfWindow": EAGER,
-    "TestTriggerAlways": EAGER,
-    "TestTriggerOrFinally": EAGER,
-    "TestTriggerRepeat": EAGER,
-    "TestTriggerAfterProcessingTime": "expects another pane after its trigger has finished",
+    "TestTriggerAfterAny": (r"collections\) = 2, want 5", EAGER),
+    "TestTriggerAfterEach": (r"collections\) = 1, want 3", EAGER),
+    "TestTriggerAfterEndOfWindow": (r"collections\) = 1, want 2", EAGER),
+    "TestTriggerAlways": (r"1 unexpected entries .*\s+\+\+\+\s+6\s+=+\s+3 missing", EAGER),
+    "TestTriggerOrFinally": (r"collections\) = 2, want 4", EAGER),
+    "TestTriggerRepeat": (r"collections\) = 2, want 3", EAGER),
+    "TestTriggerAfterProcessingTime": (
+        r"0 unexpected entries .*\s+=+\s+1 missing entries .*\s+---\s+4\s",
+        "expects another pane after its trigger has finished",
+    ),
 }
 
 pytestmark = pytest.mark.timeout(900)  # The first test also compiles.
@@ -70,11 +74,14 @@ def test_boot_starts_the_staged_binary(pipelines, server, programs):
 
 @pytest.mark.full
 @pytest.mark.parametrize("name", go_sdk.names_of_tests(PRIMITIVES.glob("*_test.go")))
-def test_beams_primitives(primitives, server, name, request):
+def test_beams_primitives(primitives, server, name):
     if name in LEFT_OUT:
         pytest.skip(LEFT_OUT[name])
     if name in BEYOND_THE_MODEL:
-        request.applymarker(pytest.mark.xfail(reason=BEYOND_THE_MODEL[name], strict=True))
+        symptom, reason = BEYOND_THE_MODEL[name]
+        with pytest.raises(AssertionError, match=symptom):
+            go_sdk.run_test(primitives, name, server.endpoint, LOOPBACK)
+        pytest.xfail(reason)
     earlier_jobs = job_ids(server.endpoint)
 
     go_sdk.run_test(primitives, name, server.endpoint, LOOPBACK)

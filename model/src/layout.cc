@@ -15,14 +15,21 @@ constexpr size_t kTimestampBytes = 8;
 // The global window takes no bytes, so only this bounds how often a value can claim to be in it.
 constexpr int64_t kMaxGlobalWindows = 1'024;
 
-// Java marks a timer that may not output by a hold just past the end of time, and has to read that
-// back, though a Timestamp stops at the end. No other timer is held at the end but fires before it.
+// SDKs mark a timer that may not output by a hold that no other timer has: Go's is at the end of
+// time, and Java's is 1 ms past it. Each has to read its own mark back, though a Timestamp stops at
+// the end, so both are 1 ms earlier in memory than on the wire.
+constexpr Timestamp kFirstMark = Timestamp::Max() - Duration(1);
+
+Timestamp GetHoldTime(ByteReader& in, Timestamp fire_time) {
+  const auto millis = static_cast<int64_t>(in.GetBigEndian<uint64_t>() ^ kSignBit);
+  const bool is_mark = fire_time < kFirstMark && millis > kFirstMark.millis();
+  return Timestamp::FromMillis(is_mark ? millis - 1 : millis);
+}
+
 void PutHoldTime(ByteWriter& out, const TimerView& timer) {
-  if (timer.hold_time == Timestamp::Max() && timer.fire_time < Timestamp::Max()) {
-    out.PutBigEndian(static_cast<uint64_t>(Timestamp::Max().millis() + 1) ^ kSignBit);
-  } else {
-    PutTimestamp(out, timer.hold_time);
-  }
+  const bool is_mark = timer.fire_time < kFirstMark && timer.hold_time >= kFirstMark;
+  const int64_t millis = timer.hold_time.millis() + (is_mark ? 1 : 0);
+  out.PutBigEndian(static_cast<uint64_t>(millis) ^ kSignBit);
 }
 
 }  // namespace
@@ -231,7 +238,7 @@ void TimerLayout::Read(ByteReader& in, TimerView& view) const {
   view.clear = GetBool(in);
   if (view.clear) return;
   view.fire_time = GetTimestamp(in);
-  view.hold_time = GetTimestamp(in);
+  view.hold_time = GetHoldTime(in, view.fire_time);
   view.pane = GetPane(in);
 }
 

@@ -119,9 +119,10 @@ TEST_CASE("a reused view holds only the windows of the last value") {
   CHECK(max_timestamps == std::vector<std::vector<int64_t>>{{9, 19}, {19}, {9}, {}});
 }
 
-TEST_CASE("a timer that may not output keeps its hold just past the end of time") {
+TEST_CASE("a timer that may not output keeps its SDK's mark, and holds no window") {
+  const std::string hold = GENERATE("8020c49ba5e353f7", "8020c49ba5e353f8");  // Go's, Java's.
   // Key, tag, one window, not cleared; the fire time; the hold time; the pane.
-  const std::string bytes = Hex("07 00 00000001 00 800000000000000d 8020c49ba5e353f8 0f");
+  const std::string bytes = Hex("07 00 00000001 00 800000000000000d " + hold + " 0f");
   ByteReader in(bytes);
   TimerView timer;
   ByteWriter out;
@@ -129,7 +130,7 @@ TEST_CASE("a timer that may not output keeps its hold just past the end of time"
   Unwrap(TimerLayout::For(Varint(), Global())).Read(in, timer);
   PutTimer(out, timer);
 
-  CHECK(timer.hold_time == Timestamp::Max());
+  CHECK(timer.hold_time > Timestamp::EndOfGlobalWindow());
   CHECK(out.view() == bytes);
 }
 
