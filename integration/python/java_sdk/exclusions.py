@@ -35,11 +35,6 @@ SUBMIT_NO_JOB = {
 
 # Cases that fail: what the failure says, and why.
 EXPECTED_FAILURES = {
-    "transforms.GroupByKeyTest$BasicTests.testAfterProcessingTimeContinuationTriggerUsingState": (
-        "no item matches: <42>",
-        "expects one early pane from bounded input, which a batch job groups in one pass; in "
-        "streaming mode there are two, as the synchronized trigger fires for each bundle of input",
-    ),
     "transforms.ParDoTest$TimestampTests.testProcessElementSkew": (
         'not matched: "output"',
         "Beam's harness does not check the skew of outputWithTimestamp in a DoFn that has timers",
@@ -51,6 +46,10 @@ OPTIONS = {
     # These demand that every instance is torn down. When a job fails, Joist abandons its other
     # running bundles, and the harness does not tear those down.
     "transforms.ParDoLifecycleTest.testTeardownCalledAfterException": "--parallelism=1",
+    # It takes its bounded source for an unbounded one, and expects an early pane. A batch has none.
+    "transforms.GroupByKeyTest$BasicTests.testAfterProcessingTimeContinuationTriggerUsingState": (
+        "--mode=streaming"
+    ),
 }
 
 # The seconds that a slow case's job is allowed.

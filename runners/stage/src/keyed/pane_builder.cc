@@ -24,7 +24,7 @@ void PaneBuilder::Wake(KeyGroupState& state, std::string_view address) {
   if (!is_due) return;
   ByteReader in(address);
   Window window = {format_.ReadAddress(in), &state, *std::move(record)};
-  Advance(window);
+  Advance(window, /*is_at_input=*/false);
 }
 
 void PaneBuilder::Update(const KeyInput& input) {
@@ -82,7 +82,7 @@ void PaneBuilder::Apply(const KeyInput& input, const WindowUpdate& update,
   window.record = is_stored ? *std::move(stored) : WindowRecord{.trigger = trigger_.InitialState()};
   if (!absorbed.empty()) Absorb(window, std::move(absorbed), is_stored);
   if (!update.arrivals.empty()) AddValues(window, update.arrivals);
-  Advance(window);
+  Advance(window, /*is_at_input=*/true);
 }
 
 // The panes of the parts are forgotten: a window that is new counts its own from zero.
@@ -101,7 +101,7 @@ void PaneBuilder::Absorb(Window& window, std::vector<Window> parts, bool is_stor
     record.window_hold =
         std::min(record.window_hold, is_on_time ? window.max_timestamp : window.expiry);
   }
-  record.trigger = trigger_.Merge(triggers, MomentOf(window));
+  record.trigger = trigger_.Merge(triggers, MomentOf(window, /*is_at_input=*/true));
 }
 
 void PaneBuilder::AddValues(Window& window, const std::vector<Arrival>& arrivals) const {
@@ -131,19 +131,20 @@ void PaneBuilder::HoldForElement(Window& window, Timestamp time) const {
 }
 
 // Fires the window at most once, then stores it or, if it has expired, removes it.
-void PaneBuilder::Advance(Window& window) {
+void PaneBuilder::Advance(Window& window, bool is_at_input) {
   WindowRecord& record = window.record;
   if (window.expiry < context_.input_watermark) {
     if (!record.is_closed) Fire(window, /*is_last=*/true);
     EraseWindow(*window.state, window.Address(), record);
     return;
   }
-  if (!record.is_closed && trigger_.IsReady(record.trigger, MomentOf(window))) {
-    Fire(window, /*is_last=*/trigger_.Fire(record.trigger, MomentOf(window)));
+  const TriggerMoment moment = MomentOf(window, is_at_input);
+  if (!record.is_closed && trigger_.IsReady(record.trigger, moment)) {
+    Fire(window, /*is_last=*/trigger_.Fire(record.trigger, moment));
   }
   const KeyGroupSchedule schedule = {
       .event_time = record.is_closed || HasEnded(window) ? window.expiry : window.max_timestamp,
-      .processing_time = TriggerMachine::NextDeadline(record.trigger, context_.now),
+      .processing_time = trigger_.NextDeadline(record.trigger, moment),
       .hold = record.hold()};
   SaveWindow(*window.state, window.Address(), record, schedule);
 }
@@ -185,8 +186,8 @@ bool PaneBuilder::HasEnded(const Window& window) const {
   return window.max_timestamp < context_.input_watermark;
 }
 
-TriggerMoment PaneBuilder::MomentOf(const Window& window) const {
-  return {.window_has_ended = HasEnded(window), .now = context_.now};
+TriggerMoment PaneBuilder::MomentOf(const Window& window, bool is_at_input) const {
+  return {.window_has_ended = HasEnded(window), .now = context_.now, .is_at_input = is_at_input};
 }
 
 }  // namespace joist::internal

@@ -60,12 +60,12 @@ class PaneBuilder {
   void AddValues(Window& window, const std::vector<Arrival>& arrivals) const;
   void HoldForElement(Window& window, Timestamp time) const;
 
-  void Advance(Window& window);
+  void Advance(Window& window, bool is_at_input);
   void Fire(Window& window, bool is_last);
   void Emit(Window& window, const PaneInfo& pane);
 
   bool HasEnded(const Window& window) const;
-  TriggerMoment MomentOf(const Window& window) const;
+  TriggerMoment MomentOf(const Window& window, bool is_at_input) const;
 
   const KeyedContext& context_;
   const Windowing& windowing_;

@@ -83,7 +83,7 @@ void RetractingBuilder::Wake(KeyGroupState& state, std::string_view owner) {
   if (!window) return;
   const KeyGroupSchedule& due = window->record.schedule;
   if (due.event_time < context_.input_watermark || due.processing_time <= context_.now) {
-    Advance(*window);
+    Advance(*window, /*is_at_input=*/false);
   }
 }
 
@@ -233,7 +233,7 @@ RetractingBuilder::Window RetractingBuilder::Succeed(Window session,
     record.values.Absorb(*session.state, part->record.values);
     record.element_hold = std::min(record.element_hold, part->record.element_hold);
   }
-  TriggerState merged = trigger_.Merge(triggers, MomentOf(session));
+  TriggerState merged = trigger_.Merge(triggers, MomentOf(session, /*is_at_input=*/true));
   if (!merged.front().is_finished) record.trigger = std::move(merged);
   return session;
 }
@@ -241,11 +241,11 @@ RetractingBuilder::Window RetractingBuilder::Succeed(Window session,
 void RetractingBuilder::Receive(Window& window, int64_t count) {
   window.record.new_values += count;
   trigger_.OnElements(window.record.trigger, count, context_.now);
-  Advance(window);
+  Advance(window, /*is_at_input=*/true);
 }
 
 // Fires the window at most once, then stores it or, if it has expired, removes it.
-void RetractingBuilder::Advance(Window& window) {
+void RetractingBuilder::Advance(Window& window, bool is_at_input) {
   KeyGroupState& state = *window.state;
   WindowRecord& record = window.record;
   if (window.expiry < context_.input_watermark) {
@@ -255,7 +255,7 @@ void RetractingBuilder::Advance(Window& window) {
     EraseWindow(state, window.Address(), record);
     return;
   }
-  const TriggerMoment moment = MomentOf(window);
+  const TriggerMoment moment = MomentOf(window, is_at_input);
   if (trigger_.IsReady(record.trigger, moment)) {
     if (trigger_.Fire(record.trigger, moment)) record.trigger = trigger_.InitialState();
     Fire(window, /*is_last=*/false);
@@ -263,7 +263,7 @@ void RetractingBuilder::Advance(Window& window) {
   const Timestamp next_event = moment.window_has_ended ? window.expiry : window.max_timestamp;
   SaveWindow(state, window.Address(), record,
              {.event_time = next_event,
-              .processing_time = TriggerMachine::NextDeadline(record.trigger, context_.now),
+              .processing_time = trigger_.NextDeadline(record.trigger, moment),
               .hold = std::min(next_event, record.element_hold)});
 }
 
@@ -323,8 +323,10 @@ NetValues RetractingBuilder::ValuesOf(KeyGroupState& state, std::string_view key
   return {state, format_, key, merges_};
 }
 
-TriggerMoment RetractingBuilder::MomentOf(const Window& window) const {
-  return {.window_has_ended = window.max_timestamp < context_.input_watermark, .now = context_.now};
+TriggerMoment RetractingBuilder::MomentOf(const Window& window, bool is_at_input) const {
+  return {.window_has_ended = window.max_timestamp < context_.input_watermark,
+          .now = context_.now,
+          .is_at_input = is_at_input};
 }
 
 }  // namespace joist::internal

@@ -70,7 +70,7 @@ class RetractingBuilder {
   Window Succeed(Window session, const std::vector<Window*>& parts) const;
 
   void Receive(Window& window, int64_t count);
-  void Advance(Window& window);
+  void Advance(Window& window, bool is_at_input);
   void Fire(Window& window, bool is_last);
   void Retract(Window& window);
   void Emit(Window& window, const PaneInfo& pane);
@@ -79,7 +79,7 @@ class RetractingBuilder {
   std::optional<Window> Load(KeyGroupState& state, const KeyedWindow& scope) const;
   KeyedWindow ScopeOf(std::string_view key, std::string_view window) const;
   NetValues ValuesOf(KeyGroupState& state, std::string_view key) const;
-  TriggerMoment MomentOf(const Window& window) const;
+  TriggerMoment MomentOf(const Window& window, bool is_at_input) const;
 
   const KeyedContext& context_;
   const KeyedFormat& format_;

@@ -38,6 +38,15 @@ Timestamp DeadlineFrom(Timestamp time, const Trigger& trigger) {
   return time;
 }
 
+// A synchronized trigger is due as soon as input arrives, but waits for the wake-up that follows.
+// By then the watermark has caught up with that input, so what was on time upstream is on time
+// here.
+bool HasPassed(Timestamp deadline, Kind kind, const TriggerMoment& moment) {
+  if (deadline == Timestamp::Max()) return false;
+  const bool waits = moment.is_at_input && kind == Kind::kAfterSynchronizedProcessingTime;
+  return waits ? deadline < moment.now : deadline <= moment.now;
+}
+
 }  // namespace
 
 // The questions that recurse over the tree, for one window at one moment.
@@ -84,7 +93,7 @@ class TriggerMachine::Walk {
         return progress.count >= nodes_[node].trigger->element_count;
       case Kind::kAfterProcessingTime:
       case Kind::kAfterSynchronizedProcessingTime:
-        return progress.deadline != Timestamp::Max() && progress.deadline <= moment_.now;
+        return HasPassed(progress.deadline, kind(node), moment_);
       case Kind::kAfterEndOfWindow:
         return (moment_.window_has_ended && !progress.is_past_end) || IsCurrentReady(state, node);
       case Kind::kAfterEach:
@@ -268,10 +277,12 @@ bool TriggerMachine::Fire(TriggerState& state, const TriggerMoment& moment) cons
   return state[0].is_finished;
 }
 
-Timestamp TriggerMachine::NextDeadline(const TriggerState& state, Timestamp now) {
+Timestamp TriggerMachine::NextDeadline(const TriggerState& state,
+                                       const TriggerMoment& moment) const {
   Timestamp next = Timestamp::Max();
-  for (const TriggerProgress& progress : state) {
-    if (progress.deadline > now) next = std::min(next, progress.deadline);
+  for (size_t node = 0; node < state.size(); ++node) {
+    const Timestamp deadline = state[node].deadline;
+    if (!HasPassed(deadline, nodes_[node].trigger->kind, moment)) next = std::min(next, deadline);
   }
   return next;
 }

@@ -26,6 +26,7 @@ using TriggerState = std::vector<TriggerProgress>;
 struct TriggerMoment {
   bool window_has_ended = false;
   Timestamp now;
+  bool is_at_input = false;  // Rather than at a time for which the window asked to be woken.
 };
 
 // Immutable. Each window brings its own state.
@@ -46,8 +47,9 @@ class TriggerMachine {
   // Requires IsReady(). Returns whether the trigger has finished for good.
   bool Fire(TriggerState& state, const TriggerMoment& moment) const;
 
-  // The first time after `now` at which the clock alone might make the trigger ready, or Max().
-  static Timestamp NextDeadline(const TriggerState& state, Timestamp now);
+  // The first time at which a wake-up alone might make the trigger ready, or Max(). At input, that
+  // can be the present.
+  Timestamp NextDeadline(const TriggerState& state, const TriggerMoment& moment) const;
 
  private:
   struct Node {

@@ -149,6 +149,35 @@ TEST_CASE("a processing-time trigger counts from a pane's first element, and ali
   CHECK(rig.TakePanes() == Panes{"k [0,10) {1,2} @9 early 0/-1"});
 }
 
+TEST_CASE("a synchronized trigger fires for each input, though the clock stands still") {
+  GroupingRig rig({.trigger = Repeat(Nested(Kind::kAfterSynchronizedProcessingTime))});
+  rig.Send(Fixed({1}));
+  CHECK(rig.TakePanes() == Panes{"k [0,10) {1} @9 early 0/-1"});
+  rig.Send(Fixed({2}));
+  CHECK(rig.TakePanes() == Panes{"k [0,10) {2} @9 early 1/-1"});
+}
+
+TEST_CASE("a synchronized trigger waits for the watermark that its input held back") {
+  GroupingRig rig({.trigger = Repeat(Nested(Kind::kAfterSynchronizedProcessingTime))});
+  const auto step = rig.Begin(Fixed({9}));
+  CHECK_FALSE(step->NextInput().value().has_value());
+  rig.Commit(*step);
+
+  rig.AdvanceWatermark(At(10));
+
+  CHECK(rig.TakePanes() == Panes{"k [0,10) {9} @9 on_time 0/0 last"});
+}
+
+TEST_CASE("a synchronized trigger that must wait for a count wakes its window only once") {
+  const Trigger synchronized = Nested(Kind::kAfterSynchronizedProcessingTime);
+  GroupingRig rig({.trigger = Repeat(Nested(Kind::kAfterAll, {synchronized, Count(2)}))});
+  rig.Send(Fixed({1}));
+  CHECK(rig.bundles() == 2);
+  CHECK(rig.TakePanes().empty());
+  rig.Send(Fixed({2}));
+  CHECK(rig.TakePanes() == Panes{"k [0,10) {1,2} @9 early 0/-1"});
+}
+
 TEST_CASE("sessions merge where they overlap, and not where they touch") {
   GroupingRig rig({.merging = GENERATE(Merging::kOverlapping, Merging::kBySdk),
                    .output_time = OutputTime::kEarliestInPane});
