@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import stat
 import subprocess
 from xml.etree import ElementTree
 
@@ -160,6 +161,26 @@ def test_an_interrupt_cancels_the_job_and_leaves_no_files(hanging_kit, tmp_path)
     assert runner.cancelled == ["where-sliding-gaps"]
     assert len(runner.submitted) == 1
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "mode"), [(["--shared_dir=."], 0o1777), ([], 0o700)], ids=["given", "by default"]
+)
+def test_only_a_shared_directory_passes_its_mode_on(programs, tmp_path, monkeypatch, flags, mode):
+    tmp_path.chmod(0o1777)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    modes = []
+
+    def look_and_reject(_job):
+        directories = [path for path in tmp_path.rglob("*") if path.is_dir()]
+        modes.extend(stat.S_IMODE(path.stat().st_mode) for path in directories)
+        return "reject"
+
+    with fake_runner(look_and_reject) as runner:
+        conform(programs, tmp_path, runner.endpoint, "--filter=what/group/by_key", *flags)
+
+    assert modes == [mode] * 3  # The kit's own, that of its check of the server, and the case's.
 
 
 def test_a_filter_is_a_group_a_topic_or_a_glob(command):

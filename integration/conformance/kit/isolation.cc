@@ -45,16 +45,25 @@ Verdict ReadVerdict(const fs::path& path, int wait_status) {
           Format("the case's process ended without a verdict ({}): try it with --verbose", ending)};
 }
 
-}  // namespace
+// A new directory gets the mode of its parent this way, whatever the umask.
+void InheritMode(const fs::path& directory) {
+  fs::permissions(directory, fs::status(directory.parent_path()).permissions());
+}
 
-Isolation::Isolation(const fs::path& parent, std::chrono::seconds timeout, bool verbose)
-    : timeout_(timeout), verbose_(verbose) {
-  std::string pattern = fs::absolute(parent) / "joist-conform-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) {
+fs::path MakeOwnDirectory(const fs::path& shared) {
+  const fs::path parent = shared.empty() ? fs::temp_directory_path() : shared;
+  std::string directory = fs::absolute(parent) / "joist-conform-XXXXXX";
+  if (mkdtemp(directory.data()) == nullptr) {
     ThrowSystemError(Format("cannot make a directory in {}", parent.string()));
   }
-  directory_ = pattern;
+  if (!shared.empty()) InheritMode(directory);
+  return directory;
+}
 
+}  // namespace
+
+Isolation::Isolation(const fs::path& shared, std::chrono::seconds timeout, bool verbose)
+    : timeout_(timeout), verbose_(verbose), directory_(MakeOwnDirectory(shared)) {
   std::signal(SIGCHLD, SIG_DFL);  // If it was ignored, children could not be waited for.
   sigemptyset(&signals_);
   for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals_, signal);
@@ -71,6 +80,7 @@ Verdict Isolation::Run(const Task& task) {
   // A job that could not be cancelled may write on, so no directory is used twice.
   const fs::path directory = directory_ / std::to_string(tasks_++);
   fs::create_directory(directory);
+  InheritMode(directory);
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child < 0) ThrowSystemError("cannot start a process");

@@ -18,8 +18,9 @@ class Isolation {
   // It gets an empty directory.
   using Task = std::function<Verdict(const std::filesystem::path&)>;
 
-  // Keeps a directory of its own under `parent`. Unless `verbose`, tasks' messages are dropped.
-  Isolation(const std::filesystem::path& parent, std::chrono::seconds timeout, bool verbose);
+  // Keeps a directory of its own under `shared`, which all may use who may use that. If `shared` is
+  // empty, it keeps a private temporary one. Unless `verbose`, tasks' messages are dropped.
+  Isolation(const std::filesystem::path& shared, std::chrono::seconds timeout, bool verbose);
   Isolation(const Isolation&) = delete;
   Isolation& operator=(const Isolation&) = delete;
   ~Isolation();
@@ -37,7 +38,7 @@ class Isolation {
 
   const std::chrono::seconds timeout_;
   const bool verbose_;
-  std::filesystem::path directory_;
+  const std::filesystem::path directory_;
   sigset_t signals_{};  // Blocked, and taken by Await().
   sigset_t former_mask_{};
   int tasks_ = 0;

@@ -40,7 +40,7 @@ Settings ParseSettings(int argc, char** argv) {
   parser.Optional("json", settings.json, "Also write the results to this file, as JSON");
   parser.Optional("junit", settings.junit, "Also write the results to this file, as JUnit XML");
   parser.Optional("shared_dir", settings.shared_dir,
-                  "A directory that the workers can write to as well. By default, $TMPDIR");
+                  "A directory that workers of another user or machine can write to as well");
   settings.pipeline = parser.Parse(argc, argv, {.environment_type = "LOOPBACK"});
   return settings;
 }
@@ -81,9 +81,8 @@ void WriteIfAsked(const std::string& path, const std::string& text) {
 
 Results RunCases(const Cases& cases, const Settings& settings) {
   namespace fs = std::filesystem;
-  Isolation isolation(
-      settings.shared_dir.empty() ? fs::temp_directory_path() : fs::path(settings.shared_dir),
-      std::chrono::seconds(settings.timeout), settings.pipeline.verbose);
+  Isolation isolation(settings.shared_dir, std::chrono::seconds(settings.timeout),
+                      settings.pipeline.verbose);
   const std::string& endpoint = settings.pipeline.job_endpoint;
   const Verdict server = isolation.Run([&](const fs::path&) { return CheckServer(endpoint); });
   if (server.outcome != Outcome::kPassed) {
