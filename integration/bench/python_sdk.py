@@ -29,6 +29,7 @@ from apache_beam.runners.portability import portable_runner
 
 from support import other_runners
 from support.server import Server
+from support.services import joist_service
 
 # As run.py's --scale, where 1 is 500 MB of text and 20M events.
 SCALES = {"wordcount": 0.03, "sessions": 0.002, "hot_items": 0.0002, "medians": 0.015}
@@ -68,10 +69,14 @@ def time_client(command: list[str], expected: str, timeout_s: float) -> float:
     return seconds
 
 
+def time_on_joist(client: list[str], expected: str, timeout_s: float) -> float:
+    with joist() as endpoint:
+        return time_client([*client, *portable(endpoint, "DOCKER")], expected, timeout_s)
+
+
 def time_everywhere(client: list[str], expected: str, timeout_s: float) -> list[float]:
     """On Joist, the direct runner and Prism, each with a new server that runs alone."""
-    with joist() as endpoint:
-        on_joist = time_client([*client, *portable(endpoint, "DOCKER")], expected, timeout_s)
+    on_joist = time_on_joist(client, expected, timeout_s)
     direct = time_client(client, expected, timeout_s)  # beam_peer.py defaults to FnApiRunner.
     with tempfile.TemporaryDirectory() as logs, other_runners.prism(Path(logs)) as endpoint:
         on_prism = time_client([*client, *portable(endpoint, "LOOPBACK")], expected, timeout_s)
@@ -86,16 +91,40 @@ def floor_digest(workload: str, data: Path, cache: Path) -> str:
         return run.sorted_digest(output)
 
 
+def prepare(workload: str, args: argparse.Namespace) -> tuple[list[str], str]:
+    """Makes the workload's input. Returns the client's command, and its output's right digest."""
+    data = run.generate(args.cache, run.WORKLOADS[workload], SCALES[workload] * args.size, 1)
+    client = [sys.executable, str(run.HERE / "peers/beam_peer.py"), workload, f"--input={data}"]
+    return client, floor_digest(workload, data, args.cache)
+
+
 def workload_rows(args: argparse.Namespace) -> Iterator[Row]:
     yield ["workload", "Joist s", "direct s", "Prism s", "direct / Joist", "Prism / Joist"]
     for workload in args.workloads:
-        data = run.generate(args.cache, run.WORKLOADS[workload], SCALES[workload] * args.size, 1)
-        expected = floor_digest(workload, data, args.cache)
-        client = [sys.executable, str(run.HERE / "peers/beam_peer.py"), workload, f"--input={data}"]
+        client, expected = prepare(workload, args)
         rounds = [time_everywhere(client, expected, args.timeout) for _ in range(args.repeat)]
         seconds = [statistics.median(times) for times in zip(*rounds, strict=True)]
         ratios = [other / seconds[0] for other in seconds[1:]]
         yield [workload, *(f"{figure:.2f}" for figure in [*seconds, *ratios])]
+
+
+def tokenizer_rows(args: argparse.Namespace) -> Iterator[Row]:
+    yield ["word count, with in C++", "Joist s", "pure Python / this"]
+    client, expected = prepare("wordcount", args)
+    with joist_service(run.JOIST_BIN / "text_service", "--listen=127.0.0.1:0") as service:
+        calling = [*client, f"--expansion_service={service}"]
+        variants = {
+            "nothing": client,
+            "the tokenizer": [*calling, "--in_cpp=split"],
+            "the tokenizer and the counting": [*calling, "--in_cpp=count"],
+        }
+        rounds = [
+            [time_on_joist(command, expected, args.timeout) for command in variants.values()]
+            for _ in range(args.repeat)
+        ]
+    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    for name, seconds in zip(variants, medians, strict=True):
+        yield [name, f"{seconds:.2f}", f"{medians[0] / seconds:.2f}"]
 
 
 def time_trivial_job(endpoint: str) -> tuple[float, float]:
@@ -136,7 +165,7 @@ def trivial_rows(args: argparse.Namespace) -> Iterator[Row]:
         yield [start, f"{ours * 1e3:.0f}", f"{theirs * 1e3:.0f}", f"{ours / theirs:.2f}"]
 
 
-TABLES = {"workloads": workload_rows, "trivial": trivial_rows}
+TABLES = {"workloads": workload_rows, "tokenizer": tokenizer_rows, "trivial": trivial_rows}
 
 
 def main() -> None:
