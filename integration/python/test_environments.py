@@ -1,79 +1,33 @@
 """How workers start: on the host, through `joist boot`, in Docker, and how that fails."""
 
 import hashlib
-import json
 import os
-import subprocess
 import sys
+import threading
 import time
-import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import apache_beam as beam
 import grpc
 import pytest
-from apache_beam.options.pipeline_options import PipelineOptions
-from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
+from apache_beam.portability.api import beam_fn_api_pb2_grpc as fn_stubs
 from apache_beam.portability.api import beam_runner_api_pb2 as model
-from apache_beam.runners.portability.portable_runner import JobServiceHandle, PortableRunner
 from apache_beam.transforms import environments
 
-from support.jobs import TIMEOUT_S, FinishedJob
+from support.environments import boot_flags, failure, pipeline_in, refusal, run, write_script
+from support.jobs import TIMEOUT_S
+from support.other_runners import free_port
 from support.processes import children_of
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 OWN_IMAGE = f"apache/beam_python{PYTHON}_sdk:{beam.__version__}"
 
 
-@pytest.fixture
-def script(tmp_path):
-    """Writes a shell script, and returns its path."""
-
-    def write(name, body):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(f"#!/bin/sh\n{body}\n")
-        path.chmod(0o700)
-        return path
-
-    return write
-
-
-@pytest.fixture
-def boot_flags(programs):
-    config = json.dumps({"command": str(programs / "joist-boot")})
-    return ["--environment_type=PROCESS", f"--environment_config={config}"]
-
-
 @pytest.fixture(params=["host", "boot"])
-def in_processes(request, boot_flags):
+def in_processes(request, programs):
     """The flags for each way to run Python's harness in processes."""
     on_host = ["--environment_type=DOCKER", "--without_docker=true"]
-    return on_host if request.param == "host" else boot_flags
-
-
-def pipeline_in(environment):
-    pipeline = beam.Pipeline(runner=PortableRunner())
-    _ = pipeline | beam.Impulse() | "Work" >> beam.Map(repr)
-    return pipeline.to_runner_api(default_environment=environment)
-
-
-def run(server, pipeline, *flags):
-    with grpc.insecure_channel(server.endpoint) as channel:
-        handle = JobServiceHandle(stubs.JobServiceStub(channel), PipelineOptions(list(flags)))
-        job_id, _, _ = handle.submit(pipeline)
-    return FinishedJob(server.endpoint, job_id)
-
-
-def refusal(server, pipeline, *flags):
-    with pytest.raises(grpc.RpcError) as caught:
-        run(server, pipeline, *flags)
-    return caught.value.details()
-
-
-def failure(server, pipeline, *flags):
-    job = run(server, pipeline, *flags)
-    assert job.state == "FAILED"
-    return job.errors[0]
+    return on_host if request.param == "host" else boot_flags(programs)
 
 
 def staged_file(path, name, sha256=""):
@@ -83,17 +37,6 @@ def staged_file(path, name, sha256=""):
         role_urn="beam:artifact:role:staging_to:v1",
         role_payload=model.ArtifactStagingToRolePayload(staged_name=name).SerializeToString(),
     )
-
-
-def write_wheel(directory, name):
-    path = directory / f"{name}-1.0-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr(f"{name}.py", "ANSWER = 42\n")
-        info = f"{name}-1.0.dist-info"
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr(f"{info}/RECORD", "")
-    return path
 
 
 def test_python_uses_several_processes_at_once(options, outcome, in_processes, tmp_path):
@@ -114,34 +57,6 @@ def test_python_uses_several_processes_at_once(options, outcome, in_processes, t
         outcome.watch("seen", met | beam.Flatten())
 
     outcome.expect("seen", [(True, 2), (True, 2)])
-
-
-def test_a_staged_package_is_installed_for_the_worker_alone(options, outcome, boot_flags, tmp_path):
-    wheel = write_wheel(tmp_path, "joist_test_answer")
-    flags = [*boot_flags, f"--extra_package={wheel}", "--parallelism=1"]
-
-    def read_answer(_):
-        import joist_test_answer
-
-        return joist_test_answer.ANSWER
-
-    with beam.Pipeline(options=options(*flags)) as pipeline:
-        answers = pipeline | beam.Impulse() | beam.Map(read_answer)
-        outcome.watch("seen", answers)
-
-    outcome.expect("seen", [42])
-    trial = subprocess.run([sys.executable, "-c", "import joist_test_answer"], capture_output=True)
-    assert b"ModuleNotFoundError" in trial.stderr
-
-
-def test_boot_serves_another_runner(prism, outcome, boot_flags):
-    flags = ["--runner=PortableRunner", f"--job_endpoint={prism}", *boot_flags]
-    flags.append("--experiments=disable_logging_submission_environment")
-
-    with beam.Pipeline(options=PipelineOptions(flags)) as pipeline:
-        outcome.watch("seen", pipeline | beam.Create([1, 2]) | beam.Map(lambda n: n * 10))
-
-    outcome.expect("seen", [10, 20])
 
 
 @pytest.mark.parametrize(
@@ -165,8 +80,8 @@ def test_another_version_of_python_or_beam_is_named(server, programs, image, nee
         assert "JOIST_PYTHON" in message
 
 
-def test_an_older_java_or_a_missing_python_is_named(start_server, script, monkeypatch, tmp_path):
-    script("bin/java", "echo 'openjdk 11.0.2 2019-01-15'")
+def test_an_older_java_or_a_missing_python_is_named(start_server, monkeypatch, tmp_path):
+    write_script(tmp_path / "bin/java", "echo 'openjdk 11.0.2 2019-01-15'")
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     monkeypatch.setenv("JOIST_PYTHON", str(tmp_path / "no-python"))
     server = start_server("--without-docker")
@@ -179,13 +94,14 @@ def test_an_older_java_or_a_missing_python_is_named(start_server, script, monkey
     assert "no-python': No such file" in python
 
 
+def any_of(*alternatives):
+    return pipeline_in(environments.AnyOfEnvironment(list(alternatives)))
+
+
 def test_an_any_of_falls_back_and_else_gives_every_reason(server):
     foreign = environments.DockerEnvironment("example/custom:1")
     outdated = environments.DockerEnvironment("apache/beam_python3.2_sdk:2.1.0")
     fitting = environments.DockerEnvironment(OWN_IMAGE)
-
-    def any_of(*alternatives):
-        return pipeline_in(environments.AnyOfEnvironment(list(alternatives)))
 
     message = refusal(server, any_of(foreign, outdated), "--without_docker=true")
     assert "'example/custom:1' needs Docker" in message
@@ -193,9 +109,20 @@ def test_an_any_of_falls_back_and_else_gives_every_reason(server):
     assert run(server, any_of(foreign, outdated, fitting), "--without_docker=true").state == "DONE"
 
 
-def test_docker_is_told_to_pull_run_and_remove(start_server, script, programs, monkeypatch):
-    docker = script(
-        "bin/docker",
+def test_an_any_of_passes_over_a_missing_command_and_a_dead_pool(server, programs, tmp_path):
+    missing = environments.ProcessEnvironment(str(tmp_path / "absent"))
+    dead = environments.ExternalEnvironment(f"127.0.0.1:{free_port()}")
+    present = environments.ProcessEnvironment(str(programs / "joist-boot"))
+
+    message = refusal(server, any_of(missing, dead))
+    assert f"'{missing.command}' is not an executable file" in message
+    assert f"Cannot reach the worker pool at {dead.url}" in message
+    assert run(server, any_of(missing, dead, present)).state == "DONE"
+
+
+def test_docker_is_told_to_pull_run_and_remove(start_server, programs, monkeypatch, tmp_path):
+    docker = write_script(
+        tmp_path / "bin/docker",
         f"""echo "$*" >>"$0.calls"
         case $1 in
           image) exit 1 ;;
@@ -235,7 +162,7 @@ def test_an_image_is_never_taken_for_a_flag(server):
     assert "'--help'" in refusal(server, pipeline_in(environments.DockerEnvironment("--help")))
 
 
-def test_a_file_must_have_its_declared_digest(server, script, tmp_path):
+def test_a_file_must_have_its_declared_digest(server, tmp_path):
     path = tmp_path / "table.csv"
     path.write_bytes(b"1,2\n" * 100_000)
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
@@ -256,16 +183,45 @@ def test_a_staged_name_stays_inside_the_workers_directory(server, tmp_path):
     assert "'a/../../outside' is not" in failure(server, pipeline, "--without_docker=true")
 
 
-def test_a_worker_that_never_connects_fails_the_job_and_is_killed(start_server, script):
+def test_a_worker_that_never_connects_fails_the_job_at_once_and_is_killed(start_server, tmp_path):
     server = start_server("--worker-start-timeout", "1")
-    command = script("worker", "echo 'lost in thought' >&2; exec sleep 600")
+    command = write_script(
+        tmp_path / "worker", """echo started >>"$0.log"; echo lost in thought >&2; exec sleep 600"""
+    )
 
     message = failure(server, pipeline_in(environments.ProcessEnvironment(str(command))))
 
     assert "Work" in message
     assert "did not connect within 1s" in message
     assert "lost in thought" in message
+    assert command.with_suffix(".log").read_text() == "started\n"
     assert children_of(server.process.pid) == {}
+
+
+class SilentPool(fn_stubs.BeamFnExternalWorkerPoolServicer):
+    starts = 0
+
+    def StartWorker(self, request, context):  # noqa: N802
+        self.starts += 1
+        given_up = threading.Event()
+        if context.add_callback(given_up.set):
+            given_up.wait(TIMEOUT_S)
+
+
+def test_a_pool_that_never_answers_is_asked_once(start_server):
+    pool = SilentPool()
+    listener = grpc.server(ThreadPoolExecutor(2))
+    fn_stubs.add_BeamFnExternalWorkerPoolServicer_to_server(pool, listener)
+    url = f"127.0.0.1:{listener.add_insecure_port('127.0.0.1:0')}"
+    listener.start()
+    try:
+        server = start_server("--worker-start-timeout", "1")
+        message = failure(server, pipeline_in(environments.ExternalEnvironment(url)))
+    finally:
+        listener.stop(grace=None).wait()
+
+    assert f"The worker pool at {url} did not answer" in message
+    assert pool.starts == 1
 
 
 def only(mapping):

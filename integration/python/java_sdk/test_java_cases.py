@@ -36,3 +36,14 @@ def test_with_workers_in_the_client(case, junit, server):
 @pytest.mark.parametrize("case", SAMPLE)
 def test_with_worker_processes(case, environment, environment_flags, junit, server_without_docker):
     junit.run(f"joist.cases.{case}", server_without_docker, environment_flags[environment])
+
+
+@pytest.mark.parametrize("environment", ["default", pytest.param("boot", marks=pytest.mark.full)])
+def test_module_options_reach_the_jvm(environment, environment_flags, junit, server_without_docker):
+    flags = [
+        *environment_flags[environment],
+        "--jdkAddOpenModules=java.base/java.net=ALL-UNNAMED,java.base/java.text=ALL-UNNAMED",
+        "--jdkAddRootModules=jdk.incubator.vector",
+        "--parallelism=1",
+    ]
+    junit.run("joist.cases.JvmFlags.modulesAreOpenedAndAdded", server_without_docker, flags)

@@ -9,6 +9,7 @@
 #include "beam/runner_api.pb.h"
 #include "boot/harness_command.h"
 #include "boot/sdk_image.h"
+#include "joist/fnapi/presence.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
@@ -29,16 +30,18 @@ absl::Status Unsupported(std::string_view kind) {
       "Joist cannot start workers in {}. Pass --environment_type LOOPBACK or PROCESS.", kind));
 }
 
+bool HasWorkerBinary(const Environment& environment) {
+  return std::ranges::any_of(environment.dependencies(), [](const auto& dependency) {
+    return dependency.role_urn() == urn::kWorkerBinaryRole;
+  });
+}
+
 absl::Status CheckProcess(const Environment& environment) {
   pipeline_pb::ProcessPayload payload;
   if (!payload.ParseFromString(environment.payload())) {
     return Malformed("a malformed PROCESS environment");
   }
-  const auto& dependencies = environment.dependencies();
-  const bool has_binary = std::any_of(
-      dependencies.begin(), dependencies.end(),
-      [](const auto& dependency) { return dependency.role_urn() == urn::kWorkerBinaryRole; });
-  if (has_binary || !payload.command().empty()) return absl::OkStatus();
+  if (HasWorkerBinary(environment) || !payload.command().empty()) return absl::OkStatus();
   return Malformed("a PROCESS environment with no command. Name one in --environment_config");
 }
 
@@ -89,6 +92,15 @@ absl::StatusOr<Environment> MakeStartable(Environment environment, DockerUse doc
   return environment;
 }
 
+// The choice is final, since it decides which files are staged. So what can be known now is
+// checked.
+absl::StatusOr<Environment> TryAlternative(const Environment& alternative, DockerUse docker) {
+  JOIST_ASSIGN_OR_RETURN(Environment environment, MakeStartable(alternative, docker));
+  if (!HasWorkerBinary(environment)) JOIST_RETURN_IF_ERROR(CheckCommandIsPresent(environment));
+  JOIST_RETURN_IF_ERROR(CheckPoolIsPresent(environment));
+  return environment;
+}
+
 absl::Status AddAlternatives(const Environment& environment, int depth,
                              std::vector<Environment>& alternatives) {
   if (environment.urn() != urn::kAnyOfEnvironment) {
@@ -117,7 +129,7 @@ absl::StatusOr<Environment> ChooseEnvironment(const std::string& serialized, Doc
   std::ranges::stable_partition(alternatives, std::not_fn(IsDocker));
   std::string refusal = "No alternative of an any-of environment can be started.";
   for (const Environment& alternative : alternatives) {
-    absl::StatusOr<Environment> chosen = MakeStartable(alternative, docker);
+    absl::StatusOr<Environment> chosen = TryAlternative(alternative, docker);
     if (chosen.ok()) return chosen;
     refusal += Format("\n  {}", chosen.status().message());
   }

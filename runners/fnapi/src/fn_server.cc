@@ -55,7 +55,7 @@ class FnWorkerFactory final : public WorkerFactory {
       return absl::InvalidArgumentError(Format("The job has no environment '{}'.", environment_id));
     }
     auto worker = std::make_unique<FnWorker>(routes_, descriptors_, job_, environment->second);
-    JOIST_RETURN_IF_ERROR(StartCancellably(*worker));
+    JOIST_RETURN_IF_ERROR(NoteOutcome(environment_id, StartCancellably(*worker)));
     return worker;
   }
 
@@ -78,6 +78,16 @@ class FnWorkerFactory final : public WorkerFactory {
     return is_cancelled_ ? absl::CancelledError("The job was cancelled.") : started;
   }
 
+  // Another try costs another whole timeout, so only an environment that has worked gets one.
+  absl::Status NoteOutcome(const std::string& environment_id, const absl::Status& started) {
+    const absl::MutexLock lock(&mutex_);
+    if (started.ok()) proven_environments_.insert(environment_id);
+    if (absl::IsDeadlineExceeded(started) && proven_environments_.contains(environment_id)) {
+      return absl::UnavailableError(started.message());
+    }
+    return started;
+  }
+
   Routes& routes_;
   const JobEnvironments job_;
   const std::map<std::string, PreparedEnvironment> environments_;
@@ -86,6 +96,7 @@ class FnWorkerFactory final : public WorkerFactory {
   absl::Mutex mutex_;
   bool is_cancelled_ ABSL_GUARDED_BY(mutex_) = false;
   std::set<FnWorker*> starting_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> proven_environments_ ABSL_GUARDED_BY(mutex_);  // A worker has connected.
 };
 
 class GrpcFnServer final : public FnServer {

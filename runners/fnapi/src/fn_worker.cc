@@ -51,14 +51,16 @@ absl::Status FnWorker::Start() {
     const absl::Status reason = connection_->break_reason();
     return absl::IsCancelled(reason) ? reason : launched;
   }
-  if (!connection_->AwaitControl(patience_)) {
+  const bool is_overdue = !connection_->AwaitControl(patience_);
+  if (is_overdue) {
     connection_->Break(absl::UnavailableError(
         Format("The worker did not connect within {} (--worker_start_timeout).",
                absl::FormatDuration(patience_))));
   }
   absl::Status failure = Explain(connection_->break_reason());
   if (!absl::IsUnavailable(failure)) return failure;
-  return absl::UnavailableError(Format("A worker failed to start. {}", failure.message()));
+  const std::string message = Format("A worker failed to start. {}", failure.message());
+  return is_overdue ? absl::DeadlineExceededError(message) : absl::UnavailableError(message);
 }
 
 void FnWorker::Cancel() {

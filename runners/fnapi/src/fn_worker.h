@@ -30,7 +30,7 @@ class FnWorker final : public Worker {
            const PreparedEnvironment& environment);
   ~FnWorker() override;
 
-  // Launches the harness and waits for it to connect.
+  // Launches the harness and waits for it to connect. kDeadlineExceeded if that takes too long.
   absl::Status Start();
 
   // Fails whatever waits for the harness with kCancelled. Thread-safe.

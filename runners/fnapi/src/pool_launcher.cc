@@ -39,6 +39,10 @@ class PoolLauncher final : public Launcher {
                  "submitted the job must keep running until the job ends.",
                  address_, status.error_message()));
     }
+    if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) {
+      return absl::DeadlineExceededError(Format(
+          "The worker pool at {} did not answer in time (--worker_start_timeout).", address_));
+    }
     if (status.ok() && response.error().empty()) return absl::OkStatus();
     return absl::UnavailableError(Format("The worker pool at {} did not start a worker: {}",
                                          address_,

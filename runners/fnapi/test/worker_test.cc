@@ -118,6 +118,27 @@ TEST_CASE("a nested any-of uses the alternative that can be started") {
   CHECK(rig.worker->is_connected());
 }
 
+TEST_CASE("an any-of passes over commands that cannot run") {
+  Rig rig;
+  std::ofstream(rig.directory / "text") << "not executable";
+  rig.Connect(AnyOf({Process(rig.directory / "absent"), Process(rig.directory / "text"),
+                     Process(rig.directory), Process("not-on-the-path"), rig.pool.Environment()}));
+  CHECK(rig.worker->is_connected());
+}
+
+TEST_CASE("an any-of passes over a pool that is gone, for a command or a staged binary") {
+  Rig rig;
+  Environment staged = Process("not-this-one");
+  *staged.add_dependencies() = FileArtifact(WriteScript(rig, "exit 1"));
+  staged.mutable_dependencies(0)->set_role_urn(urn::kWorkerBinaryRole);
+  rig.pool.server->Shutdown();
+
+  for (const Environment& second : {Process("false"), Process(rig.directory / "script"), staged}) {
+    REQUIRE(rig.NewJob(AnyOf({rig.pool.Environment(), second})).ok());
+    CHECK_THAT(MessageOf(rig.StartWorker().get().status()), HasText("exited with status 1"));
+  }
+}
+
 TEST_CASE("TypeScript's harness gets a bundle's input in one message, or the job fails") {
   Rig rig;
   Environment environment = rig.pool.Environment();
@@ -313,7 +334,23 @@ TEST_CASE("a process that never connects is given up, and killed") {
   Rig rig;
   const fs::path script = WriteScript(rig, "exec sleep 600");
   REQUIRE(rig.NewJob(Process(script), std::chrono::milliseconds(10)).ok());
-  CHECK_THAT(MessageOf(rig.StartWorker().get().status()), HasText("did not connect within 10ms"));
+  const absl::Status status = rig.StartWorker().get().status();
+  CHECK(absl::IsDeadlineExceeded(status));
+  CHECK_THAT(MessageOf(status), HasText("did not connect within 10ms"));
+}
+
+TEST_CASE("a worker that is overdue is worth another try once another has connected") {
+  Rig rig;
+  REQUIRE(rig.NewJob(rig.pool.Environment(), std::chrono::seconds(2)).ok());
+  Rig::Starting first = rig.StartWorker();
+  const fn_pb::StartWorkerRequest request = rig.pool.starts.Take();
+  rig.harness = std::make_unique<Harness>(request.control_endpoint().url(), request.worker_id());
+  rig.worker = first.get().value();
+
+  const absl::Status status = rig.StartWorker().get().status();
+
+  CHECK(absl::IsUnavailable(status));
+  CHECK_THAT(MessageOf(status), HasText("did not connect within 2s"));
 }
 
 TEST_CASE("a crash fails the bundle with the signal and the last words") {

@@ -6,6 +6,7 @@
 
 #include "beam/provision_api.grpc.pb.h"
 #include "boot/harness_command.h"
+#include "boot/janitor.h"
 #include "joist/fnapi/random_id.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
@@ -88,6 +89,8 @@ absl::Status Boot(const BootRequest& request) {
   JOIST_RETURN_IF_ERROR(FillEndpoints(request, info));
   HarnessSetup setup{.worker_id = Unquoted(request.worker_id), .info = info};
   JOIST_ASSIGN_OR_RETURN(setup.directory, MakeOwnDirectory(request.semi_persist_directory));
+  const bool is_under_joist = info.metadata().contains(kSdkImageKey);  // Which cleans up itself.
+  if (!is_under_joist) JOIST_RETURN_IF_ERROR(RemoveAfterThisProcess(setup.directory));
   JOIST_ASSIGN_OR_RETURN(setup.files, DownloadStagedFiles(info, setup.worker_id, setup.directory));
   setup.sdk = ChooseSdk(request, info, setup.files);
   JOIST_RETURN_IF_ERROR(CheckHostVersions(setup.sdk));

@@ -5,13 +5,29 @@ An empty version means any. `check` only compares the versions.
 
 from __future__ import annotations  # So that an old interpreter gets as far as the comparison.
 
+import sys
+
+# With -c or -m, Python looks for modules in the working directory first, so a `random.py` there
+# would replace the library's. The flag -P prevents that only from Python 3.11 on.
+if "" in sys.path:
+    sys.path.remove("")
+
 import os
 import site
 import subprocess
-import sys
 import venv
 from importlib import metadata
 from pathlib import Path
+
+RUN_MODULE = (
+    "import sys; sys.path[:] = filter(None, sys.path); "
+    "import runpy; runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+)
+
+
+def module_command(python: str, module: str) -> list[str]:
+    """As `python -m module`, but it imports nothing from the working directory."""
+    return [python, "-c", RUN_MODULE, module]
 
 
 def check_versions(python_version: str, beam_version: str) -> None:
@@ -66,7 +82,7 @@ def install_packages(directory: Path) -> str:
     if not wanted:
         return sys.executable
     python = make_overlay(directory / "venv")
-    pip = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    pip = [*module_command(python, "pip"), "install", "--quiet", "--disable-pip-version-check"]
     for arguments in wanted:
         command = [*pip, "--find-links", str(staged), *arguments]
         # An index is asked only for what was not staged.
@@ -80,7 +96,7 @@ def main(action: str, python_version: str, beam_version: str) -> None:
     check_versions(python_version, beam_version)
     if action == "run":
         python = install_packages(Path(os.environ["SEMI_PERSISTENT_DIRECTORY"]))
-        os.execv(python, [python, "-m", "apache_beam.runners.worker.sdk_worker_main"])
+        os.execv(python, module_command(python, "apache_beam.runners.worker.sdk_worker_main"))
 
 
 if __name__ == "__main__":
