@@ -2,6 +2,7 @@
 joist_add_library(joist_model PUBLIC joist_base)
 add_subdirectory(proto)
 add_subdirectory(codec)
+add_subdirectory(client)
 
 if(JOIST_BUILD_TESTS)
   find_package(yaml-cpp REQUIRED)

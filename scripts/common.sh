@@ -13,6 +13,16 @@ die() {
   exit 1
 }
 
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "sudo is missing. Run this as root and try again: $*"
+  fi
+}
+
 # Configures build/ with the given CMake options. Warnings are errors in CI only.
 configure() {
   local preset=release

@@ -1,6 +1,6 @@
 # joist::sdk builds pipelines, submits them to a job server, and is their harness.
 joist_add_library(joist_sdk GRPC PUBLIC joist_harness
-                  PRIVATE joist_model_grpc joist_zstd CLI11::CLI11)
+                  PRIVATE joist_model_client joist_zstd CLI11::CLI11)
 add_library(joist::sdk ALIAS joist_sdk)
 
 # joist::joist adds the job server, for programs that run with no endpoint. It is an object file,

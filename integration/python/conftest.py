@@ -1,6 +1,7 @@
 """Fixtures that run Joist's real programs, and guards that keep Beam from reaching outward."""
 
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -32,6 +33,9 @@ sys.addaudithook(refuse_downloads)
 # Otherwise gRPC's fork handlers run, and log, whenever a test starts a program.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "false"
 
+# What a program prints must not depend on how long it takes.
+os.environ["JOIST_PROGRESS_SECONDS"] = "0"
+
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
@@ -58,6 +62,22 @@ def private_temp_dir(tmp_path_factory):
 def programs():
     """The directory of `joist` and the examples."""
     return Path(os.environ.get("JOIST_BIN") or HERE.parents[1] / "build" / "bin").resolve()
+
+
+@pytest.fixture
+def joist(programs):
+    """Runs the command to its end: joist("jobs", "--json", JOIST_TOKEN_FILE=path)."""
+
+    def run(*arguments, **variables):
+        return subprocess.run(
+            [programs / "joist", *map(str, arguments)],
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    return run
 
 
 def stop_cleanly(server):
@@ -90,6 +110,32 @@ def start_server(programs, tmp_path_factory):
         private.stop()
     for private in running:
         stop_cleanly(private)
+
+
+@pytest.fixture
+def start_client(start_server):
+    """Starts a server for this test alone, and returns a client of it."""
+    from support.client import Client  # After the guards.
+
+    return lambda *flags: Client(start_server(*flags))
+
+
+@pytest.fixture
+def client(start_client):
+    return start_client("--workers", "2")
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Writes a shell script, and returns its path."""
+
+    def write(body, name="worker.sh"):
+        path = tmp_path / name
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o700)
+        return path
+
+    return write
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """`joist serve`, driven through the Job and Artifact APIs."""
 
 import concurrent.futures
-import contextlib
 import fcntl
 import json
 import logging
@@ -17,17 +16,13 @@ from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.portability.api import beam_artifact_api_pb2 as artifact_api
 from apache_beam.portability.api import beam_artifact_api_pb2_grpc as artifact_stubs
 from apache_beam.portability.api import beam_job_api_pb2 as api
-from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
-from apache_beam.portability.api import beam_runner_api_pb2 as model
-from apache_beam.runners.portability import artifact_service
-from apache_beam.runners.portability.portable_runner import PortableRunner
-from apache_beam.transforms import environments
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from support.jobs import TIMEOUT_S, FinishedJob, job_ids
+from support.client import file_artifact, pipeline_in, pipeline_of, refused
+from support.jobs import TIMEOUT_S, job_ids
 from support.processes import children_of
 
 Code = grpc.StatusCode
@@ -36,119 +31,11 @@ JOB_SERVICE = "org.apache.beam.model.job_management.v1.JobService"
 WORKER_BINARY = "joist:artifact:role:worker_binary:v1"
 
 
-class Client:
-    """The Job API, one call at a time."""
-
-    def __init__(self, server):
-        self.server = server
-        self.channel = grpc.insecure_channel(server.endpoint)
-        self.service = stubs.JobServiceStub(self.channel)
-
-    def prepare(self, pipeline, **options):
-        request = api.PrepareJobRequest(pipeline=pipeline, job_name="a test")
-        request.pipeline_options.update({f"beam:option:{k}:v1": v for k, v in options.items()})
-        return self.service.Prepare(request)
-
-    def stage(self, prepared):
-        assert prepared.artifact_staging_endpoint.url == self.server.endpoint
-        artifact_service.offer_artifacts(
-            artifact_stubs.ArtifactStagingServiceStub(self.channel),
-            artifact_service.ArtifactRetrievalService(
-                artifact_service.BeamFilesystemHandler(None).file_reader
-            ),
-            prepared.staging_session_token,
-        )
-
-    def run(self, prepared):
-        return self.service.Run(api.RunJobRequest(preparation_id=prepared.preparation_id)).job_id
-
-    def submit(self, pipeline, **options):
-        prepared = self.prepare(pipeline, **options)
-        self.stage(prepared)
-        return self.run(prepared)
-
-    def finish(self, job_id):
-        return FinishedJob(self.server.endpoint, job_id)
-
-    def states(self, job_id):
-        request = api.GetJobStateRequest(job_id=job_id)
-        return (event.state for event in self.service.GetStateStream(request, timeout=TIMEOUT_S))
-
-    def events(self, job_id):
-        request = api.JobMessagesRequest(job_id=job_id)
-        return self.service.GetMessageStream(request, timeout=TIMEOUT_S)
-
-    def texts(self, job_id, importance):
-        messages = (event.message_response for event in self.events(job_id))
-        return (message.message_text for message in messages if message.importance == importance)
-
-    def await_worker_output(self, job_id):
-        return next(self.texts(job_id, api.JobMessage.JOB_MESSAGE_DETAILED))
-
-    def cancel(self, job_id):
-        return self.service.Cancel(api.CancelJobRequest(job_id=job_id)).state
-
-
-@pytest.fixture
-def start_client(start_server):
-    """Starts a server for this test alone, and returns a client of it."""
-    return lambda *flags: Client(start_server(*flags))
-
-
-@pytest.fixture
-def client(start_client):
-    return start_client("--workers", "2")
-
-
-@pytest.fixture
-def script(tmp_path):
-    """Writes a shell script, and returns its path."""
-
-    def write(body, name="worker.sh"):
-        path = tmp_path / name
-        path.write_text(f"#!/bin/sh\n{body}\n")
-        path.chmod(0o700)
-        return path
-
-    return write
-
-
 @pytest.fixture
 def in_processes(client, options, programs):
     """Beam's options for running Python's harness as a child of the client's server."""
     config = json.dumps({"command": str(programs / "joist-boot")})
     return options("--environment_type=PROCESS", f"--environment_config={config}", on=client.server)
-
-
-@contextlib.contextmanager
-def refused(code, text=""):
-    with pytest.raises(grpc.RpcError) as caught:
-        yield
-    assert caught.value.code() == code
-    assert text in caught.value.details()
-
-
-def pipeline_of(*names, environment=None):
-    """An Impulse, then one Map for each name. With no name it needs no worker."""
-    pipeline = beam.Pipeline(runner=PortableRunner())
-    values = pipeline | beam.Impulse()
-    for name in names:
-        values |= name >> beam.Map(repr)
-    environment = environment or environments.ProcessEnvironment("false")
-    return pipeline.to_runner_api(default_environment=environment)
-
-
-def pipeline_in(command, *dependencies):
-    environment = environments.ProcessEnvironment(str(command), artifacts=list(dependencies))
-    return pipeline_of("Work", environment=environment)
-
-
-def file_artifact(path, role="beam:artifact:role:staging_to:v1"):
-    return model.ArtifactInformation(
-        type_urn="beam:artifact:type:file:v1",
-        type_payload=model.ArtifactFilePayload(path=str(path)).SerializeToString(),
-        role_urn=role,
-    )
 
 
 def only_job(client):

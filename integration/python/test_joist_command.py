@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 
 import apache_beam as beam
 import grpc
@@ -10,16 +9,7 @@ import pytest
 from apache_beam.portability.api import beam_job_api_pb2 as api
 from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
 
-from support.jobs import TIMEOUT_S, job_ids
-
-
-@pytest.fixture
-def joist(programs):
-    def run(*arguments):
-        command = [programs / "joist", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
-
-    return run
+from support.jobs import job_ids
 
 
 def assert_one_line(result, text):
@@ -45,6 +35,9 @@ def test_a_port_in_use_is_one_clear_line(server, joist):
         ("serve --port 0 --memory lots", "such as 512MiB"),
         ("serve --port 0 --engine flink", "not available"),
         ("serve --port 0 --temp_dir /dev/null/temp", "/dev/null/temp"),
+        ("serve --port 0 --max-pipeline-size lots", "such as 64MiB"),
+        ("serve --port 0 --max-nesting 1000", "--max-nesting"),
+        ("status", "required"),
         ("boot", "--id"),
         ("boot --id 1 --provision_endpoint 127.0.0.1:0 --sdk cobol", "--sdk"),
         ("explain", "required"),

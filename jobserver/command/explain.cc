@@ -1,19 +1,15 @@
 #include "joist/plan/explain.h"
 
-#include <cerrno>
-#include <chrono>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <system_error>
 #include <utility>
 
-#include "beam/job_api.grpc.pb.h"
-#include "calls.h"
 #include "commands.h"
 #include "joist/model/format.h"
-#include "joist/model/rpc.h"
 #include "joist/model/status.h"
+#include "pipeline_file.h"
+#include "remote_server.h"
 #include "settings.h"
 
 namespace joist::internal {
@@ -32,62 +28,38 @@ absl::StatusOr<ExplainFormat> ParseFormat(const std::string& name) {
 }
 
 absl::StatusOr<Subject> ReadFile(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) {
-    return absl::NotFoundError(
-        Format("Cannot read {}: {}.", path, std::generic_category().message(errno)));
-  }
-  Subject subject;
-  if (!subject.pipeline.ParseFromIstream(&file) || !subject.pipeline.has_components()) {
-    return absl::InvalidArgumentError(
-        Format("{} is not a serialized Pipeline proto, such as --dump_pipeline writes.", path));
-  }
-  return subject;
+  JOIST_ASSIGN_OR_RETURN(pipeline_pb::Pipeline pipeline, ReadPipelineFile(path));
+  return Subject{.pipeline = std::move(pipeline)};
 }
 
-absl::StatusOr<Subject> FetchJob(const std::string& job_id, const std::string& endpoint) {
-  const auto service = job_pb::JobService::NewStub(OpenChannel(endpoint));
-  const auto deadline = std::chrono::system_clock::now() + kCallTimeout;
-
-  grpc::ClientContext pipeline_call;
-  pipeline_call.set_deadline(deadline);
-  job_pb::GetJobPipelineRequest request;
-  request.set_job_id(job_id);
-  job_pb::GetJobPipelineResponse response;
-  JOIST_RETURN_IF_ERROR(
-      CallFailure(service->GetPipeline(&pipeline_call, request, &response), endpoint));
+absl::StatusOr<Subject> FetchJob(const ClientFlags& flags) {
+  JOIST_ASSIGN_OR_RETURN(const RemoteServer server, RemoteServer::Connect(flags.job_endpoint));
+  JOIST_ASSIGN_OR_RETURN(const job_pb::JobInfo job, server.Find(flags.job));
+  JOIST_ASSIGN_OR_RETURN(job_pb::GetJobPipelineResponse response,
+                         server.CallFor(job.job_id(), &RemoteServer::Stub::GetPipeline));
   Subject subject{.pipeline = std::move(*response.mutable_pipeline())};
-
-  grpc::ClientContext jobs_call;
-  jobs_call.set_deadline(deadline);
-  job_pb::GetJobsResponse jobs;
-  JOIST_RETURN_IF_ERROR(
-      CallFailure(service->GetJobs(&jobs_call, job_pb::GetJobsRequest(), &jobs), endpoint));
-  for (const job_pb::JobInfo& job : jobs.job_info()) {
-    if (job.job_id() != job_id) continue;
-    JOIST_ASSIGN_OR_RETURN(subject.settings, ReadSettings(job.pipeline_options(), {}));
-  }
+  JOIST_ASSIGN_OR_RETURN(subject.settings, ReadSettings(job.pipeline_options(), {}));
   return subject;
 }
 
 bool NamesJob(const std::string& subject) {
   std::error_code ignored;
-  return subject.starts_with("job-") && subject.find_first_of("./") == std::string::npos &&
+  return subject.find_first_of("./") == std::string::npos &&
          !std::filesystem::exists(subject, ignored);
 }
 
 }  // namespace
 
-absl::Status RunExplain(const ExplainFlags& flags) {
-  JOIST_ASSIGN_OR_RETURN(const ExplainFormat format, ParseFormat(flags.format));
-  JOIST_ASSIGN_OR_RETURN(Subject subject, NamesJob(flags.subject)
-                                              ? FetchJob(flags.subject, flags.job_endpoint)
-                                              : ReadFile(flags.subject));
+absl::Status RunExplain(const ClientFlags& flags, const ExplainFlags& explain) {
+  JOIST_ASSIGN_OR_RETURN(const ExplainFormat format,
+                         ParseFormat(flags.json ? "json" : explain.format));
+  JOIST_ASSIGN_OR_RETURN(Subject subject,
+                         NamesJob(flags.job) ? FetchJob(flags) : ReadFile(flags.job));
   // A job's options give the level that was in effect, whatever its engine.
-  JOIST_RETURN_IF_ERROR(ApplyOption("optimizer", flags.optimizer, subject.settings));
+  JOIST_RETURN_IF_ERROR(ApplyOption("optimizer", explain.optimizer, subject.settings));
   JOIST_ASSIGN_OR_RETURN(const Plan plan, MakePlan(subject.pipeline, subject.settings.optimizer));
-  std::cout << Explain(subject.pipeline, plan, format) << std::flush;
-  return std::cout ? absl::OkStatus() : absl::DataLossError("Cannot write to standard output.");
+  std::cout << Explain(subject.pipeline, plan, format);
+  return absl::OkStatus();
 }
 
 }  // namespace joist::internal

@@ -1,12 +1,13 @@
 #include "job_report.h"
 
 #include <cstdint>
-#include <string_view>
 #include <utility>
 
-#include "joist/model/bytes.h"
 #include "joist/model/format.h"
+#include "joist/model/metric_payloads.h"
+#include "joist/model/printable.h"
 #include "joist/model/proto_conversion.h"
+#include "joist/model/stage_progress.h"
 #include "joist/model/urns.h"
 
 namespace joist::internal {
@@ -25,46 +26,46 @@ MetricSet WithUserNames(const MetricSet& metrics, const std::map<std::string, st
   return renamed;
 }
 
-MetricSet EngineMetrics(const JobStatistics& statistics) {
-  MetricSet metrics;
-  const auto add = [&](std::string_view name, uint64_t value,
-                       const std::map<std::string, std::string>& labels) {
-    ByteWriter payload;
-    payload.PutVarint(value);
-    metrics.Add({Format("joist:metric:{}:v1", name), urn::kSumInt64, labels}, payload.Release());
-  };
-  for (const StageStatistics& stage : statistics.stages) {
-    const std::map<std::string, std::string> labels = {{"STAGE", stage.name}};
-    add("stage:bundles", stage.bundles, labels);
-    add("stage:failed_attempts", stage.failed_attempts, labels);
-    add("stage:splits", stage.splits, labels);
-    add("stage:input_elements", stage.input_elements, labels);
-    add("stage:input_bytes", stage.input_bytes, labels);
-    add("stage:output_bytes", stage.output_bytes, labels);
-  }
-  add("spilled_bytes", statistics.spilled_bytes, {});
-  return metrics;
-}
-
-// "1 bundle", "1,204 bundles".
-std::string Counted(int64_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (auto comma = std::ssize(digits) - 3; comma > 0; comma -= 3) digits.insert(comma, ",");
-  return Format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+StageProgress ProgressOf(size_t index, const StageStatistics& stage,
+                         const std::vector<StageActivity>& activity) {
+  const StageActivity now =
+      index < activity.size() ? activity[index] : StageActivity{.watermark = stage.watermark};
+  return {.number = static_cast<int64_t>(index + 1),
+          .name = stage.name,
+          .bundles = stage.bundles,
+          .failed_attempts = stage.failed_attempts,
+          .splits = stage.splits,
+          .input_elements = stage.input_elements,
+          .input_bytes = static_cast<int64_t>(stage.input_bytes),
+          .output_bytes = static_cast<int64_t>(stage.output_bytes),
+          .running_bundles = now.running_bundles,
+          .backlog_bytes = static_cast<int64_t>(now.backlog_bytes),
+          .watermark = now.watermark,
+          .hold = now.hold};
 }
 
 }  // namespace
 
 job_pb::MetricResults ReportMetrics(const JobStatistics& statistics,
+                                    const std::vector<StageActivity>& activity,
                                     const std::map<std::string, std::string>& transform_names) {
   job_pb::MetricResults results;
   MetricsToProto(WithUserNames(statistics.attempted, transform_names),
                  *results.mutable_attempted());
   MetricsToProto(WithUserNames(statistics.committed, transform_names),
                  *results.mutable_committed());
-  const MetricSet own = EngineMetrics(statistics);
-  MetricsToProto(own, *results.mutable_attempted());
-  MetricsToProto(own, *results.mutable_committed());
+  MetricSet counters;
+  MetricSet gauges;
+  for (size_t i = 0; i < statistics.stages.size(); ++i) {
+    const StageProgress stage = ProgressOf(i, statistics.stages[i], activity);
+    AddStageCounters(stage, counters);
+    AddStageGauges(stage, gauges);
+  }
+  counters.Add({"joist:metric:spilled_bytes:v1", urn::kSumInt64},
+               EncodeSum(static_cast<int64_t>(statistics.spilled_bytes)));
+  MetricsToProto(counters, *results.mutable_committed());
+  MetricsToProto(counters, *results.mutable_attempted());
+  MetricsToProto(gauges, *results.mutable_attempted());
   return results;
 }
 
@@ -75,9 +76,9 @@ std::vector<std::string> SummarizeStages(const std::vector<StageStatistics>& sta
     if (stage.bundles == 0) continue;
     std::string line =
         Format("Stage {} of {}: {}: {}, {} in", i + 1, stages.size(), stage.name,
-               Counted(stage.bundles, "bundle"), Counted(stage.input_elements, "element"));
-    if (stage.splits > 0) line += ", " + Counted(stage.splits, "split");
-    if (stage.failed_attempts > 0) line += ", " + Counted(stage.failed_attempts, "failed attempt");
+               CountOf(stage.bundles, "bundle"), CountOf(stage.input_elements, "element"));
+    if (stage.splits > 0) line += ", " + CountOf(stage.splits, "split");
+    if (stage.failed_attempts > 0) line += ", " + CountOf(stage.failed_attempts, "failed attempt");
     lines.push_back(std::move(line));
   }
   return lines;

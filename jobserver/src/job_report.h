@@ -12,8 +12,10 @@
 namespace joist::internal {
 
 // The harnesses' metrics and the engine's own. The PTRANSFORM label holds the user's name for a
-// transform in place of its id, since that is what the SDKs' step filters compare.
+// transform in place of its id, since that is what the SDKs' step filters compare. Only the
+// attempted ones say what each stage is doing now. `activity` may be empty.
 job_pb::MetricResults ReportMetrics(const JobStatistics& statistics,
+                                    const std::vector<StageActivity>& activity,
                                     const std::map<std::string, std::string>& transform_names);
 
 // One line for each stage that ran.

@@ -7,6 +7,7 @@
 #include "job_report.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
+#include "watch/watched_workers.h"
 
 namespace joist::internal {
 namespace {
@@ -30,14 +31,37 @@ Importance ImportanceOf(WorkerLog::Severity severity) {
 }  // namespace
 
 absl::Status JobRunner::Run(Submission& submission, const StoredJob* stored) {
-  if (AwaitStop(absl::ZeroDuration())) return absl::CancelledError();
+  const std::unique_ptr<RunQueue::Place> place = AwaitTurn();
+  if (!place) return absl::CancelledError();
   runtime_.log.Info(Format("{} ('{}') starts, with {} stages.", id_, submission.name,
                            submission.plan.stages.size()));
   const std::optional<uint64_t> seed = submission.settings.shuffle_seed();
   if (seed) Warn(SeedNotice(*seed));
-  absl::Status outcome = RunPlan(submission, stored);
-  if (outcome.ok() || !seed) return outcome;
-  return {outcome.code(), Format("{}\n{}", outcome.message(), SeedNotice(*seed))};
+  const absl::Status outcome = RunPlan(submission, stored);
+  std::string message = secrets_.HideIn(std::string(outcome.message()));
+  if (seed) message += '\n' + SeedNotice(*seed);
+  return {outcome.code(), message};
+}
+
+std::unique_ptr<RunQueue::Place> JobRunner::AwaitTurn() {
+  auto place = std::make_unique<RunQueue::Place>(runtime_.queue, [this] {
+    const absl::MutexLock lock(&mutex_);
+    has_turn_ = true;
+  });
+  const auto may_go_on = [this] { return has_turn_ || is_stopped_; };
+  absl::ReleasableMutexLock lock(&mutex_);
+  if (!may_go_on()) {
+    Warn(Format("The job waits its turn: the server runs {} at once (--max-running-jobs).",
+                runtime_.limits.running_jobs));
+  }
+  mutex_.Await(absl::Condition(&may_go_on));
+  const bool may_run = !is_stopped_;
+  lock.Release();  // Giving up the place takes the queue's lock, which comes first.
+  if (!may_run) place.reset();
+
+  const absl::MutexLock last_lock(&mutex_);
+  has_turn_ = false;
+  return place;
 }
 
 void JobRunner::Stop() {
@@ -69,7 +93,8 @@ bool JobRunner::is_draining() const {
 
 job_pb::MetricResults JobRunner::Metrics() const {
   const absl::MutexLock lock(&mutex_);
-  return ReportMetrics(running_ ? running_->Statistics() : last_statistics_, transform_names_);
+  if (!running_) return ReportMetrics(last_statistics_, /*activity=*/{}, transform_names_);
+  return ReportMetrics(running_->Statistics(), running_->Activity(), transform_names_);
 }
 
 std::vector<std::string> JobRunner::StageSummary() const {
@@ -78,16 +103,18 @@ std::vector<std::string> JobRunner::StageSummary() const {
 }
 
 void JobRunner::Warn(const std::string& message) {
-  journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_WARNING, message);
-  runtime_.log.Warn(Format("{}: {}", id_, message));
+  const std::string text = secrets_.HideIn(message);
+  journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_WARNING, text);
+  runtime_.log.Warn(Format("{}: {}", id_, text));
 }
 
 absl::StatusOr<std::unique_ptr<WorkerFactory>> JobRunner::NewWorkerFactory(
     const Submission& submission) {
   const auto on_log = [this, names = submission.transform_names](const WorkerLog& log) {
     const auto name = names.find(log.transform_id);
+    const std::string text = secrets_.HideIn(log.message);
     journal_.Add(Journal::Author::kWorker, ImportanceOf(log.severity),
-                 name == names.end() ? log.message : Format("{}: {}", name->second, log.message));
+                 name == names.end() ? text : Format("{}: {}", name->second, text));
   };
   JobEnvironments job{.job_id = id_,
                       .pipeline_options = submission.options.SerializeAsString(),
@@ -97,7 +124,13 @@ absl::StatusOr<std::unique_ptr<WorkerFactory>> JobRunner::NewWorkerFactory(
   for (const auto& [id, environment] : submission.environments) {
     job.environments.emplace(id, environment.SerializeAsString());
   }
-  return runtime_.fn_server.NewFactory(std::move(job));
+  JOIST_ASSIGN_OR_RETURN(auto workers, runtime_.fn_server.NewFactory(std::move(job)));
+  return WatchWorkers(std::move(workers), submission.plan,
+                      {.sampler = sampler_,
+                       .max_element_bytes = runtime_.limits.element_bytes,
+                       .stuck_timeout = submission.settings.stuck_timeout,
+                       .transform_names = submission.transform_names,
+                       .on_warning = std::bind_front(&JobRunner::Warn, this)});
 }
 
 absl::Status JobRunner::RunPlan(Submission& submission, const StoredJob* stored) {
@@ -125,9 +158,9 @@ absl::Status JobRunner::RunPlan(Submission& submission, const StoredJob* stored)
       runtime_.engine.Start(std::make_shared<const Plan>(std::move(submission.plan)),
                             std::move(workers), std::move(options), std::move(listener)));
   Adopt(std::move(running), submission.transform_names);
-  outcome.wait();
-  Retire();
-  return outcome.get();
+  absl::Status status = outcome.get();
+  Retire(status.ok());
+  return status;
 }
 
 void JobRunner::Adopt(std::unique_ptr<RunningJob> running,
@@ -145,9 +178,13 @@ void JobRunner::Adopt(std::unique_ptr<RunningJob> running,
   }
 }
 
-void JobRunner::Retire() {
+void JobRunner::Retire(bool has_succeeded) {
   const absl::MutexLock lock(&mutex_);
   last_statistics_ = running_->Statistics();
+  // A stage with no output has never announced its end.
+  for (StageStatistics& stage : last_statistics_.stages) {
+    if (has_succeeded) stage.watermark = Timestamp::Max();
+  }
   running_.reset();
 }
 

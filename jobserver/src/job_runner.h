@@ -9,11 +9,15 @@
 #include <absl/status/statusor.h>
 #include <absl/synchronization/mutex.h>
 
+#include "guard/secrets.h"
 #include "joist/fnapi/fn_server.h"
+#include "joist/jobserver/limits.h"
 #include "joist/local/engine.h"
 #include "journal.h"
+#include "run_queue.h"
 #include "server_log.h"
 #include "submission.h"
+#include "watch/element_sampler.h"
 
 namespace joist::internal {
 
@@ -25,6 +29,8 @@ struct JobRuntime {
   FnServer& fn_server;
   Engine& engine;
   const ServerLog& log;
+  const ServerLimits& limits;
+  RunQueue& queue;
   const StateDirectory* state = nullptr;  // Null unless jobs are durable.
   bool is_embedded = false;
 };
@@ -33,10 +39,14 @@ struct JobRuntime {
 // many runs, one after the other. Thread-safe.
 class JobRunner {
  public:
-  JobRunner(JobRuntime runtime, std::string job_id, Journal& journal)
-      : runtime_(runtime), id_(std::move(job_id)), journal_(journal) {}
+  JobRunner(JobRuntime runtime, std::string job_id, Journal& journal, Secrets secrets)
+      : runtime_(runtime),
+        id_(std::move(job_id)),
+        journal_(journal),
+        secrets_(std::move(secrets)) {}
 
-  // Returns the engine's outcome, once the workers are gone. Takes the submission's plan.
+  // Waits for its turn. Returns the engine's outcome, once the workers are gone. Takes the
+  // submission's plan.
   absl::Status Run(Submission& submission, const StoredJob* stored);
 
   // Makes this run end soon, and every later one at once, until Release().
@@ -56,18 +66,27 @@ class JobRunner {
 
   void Warn(const std::string& message);
 
+  // They are hidden in every message and outcome.
+  const Secrets& secrets() const { return secrets_; }
+
+  ElementSampler& sampler() { return sampler_; }
+
  private:
+  std::unique_ptr<RunQueue::Place> AwaitTurn();  // Null if the job is stopped first.
   absl::StatusOr<std::unique_ptr<WorkerFactory>> NewWorkerFactory(const Submission& submission);
   absl::Status RunPlan(Submission& submission, const StoredJob* stored);
   void Adopt(std::unique_ptr<RunningJob> running, std::map<std::string, std::string> names);
-  void Retire();
+  void Retire(bool has_succeeded);
 
   const JobRuntime runtime_;
   const std::string id_;
   Journal& journal_;
+  const Secrets secrets_;
+  ElementSampler sampler_;
 
   mutable absl::Mutex mutex_;
   bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
+  bool has_turn_ ABSL_GUARDED_BY(mutex_) = false;
   bool is_draining_ ABSL_GUARDED_BY(mutex_) = false;
   std::unique_ptr<RunningJob> running_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::string> transform_names_ ABSL_GUARDED_BY(mutex_);

@@ -4,15 +4,19 @@
 #include <utility>
 
 #include "beam/job_api.grpc.pb.h"
+#include "guard/request_limits.h"
 #include "joist/fnapi/random_id.h"
 #include "joist/model/durable_job.h"
 #include "joist/model/format.h"
+#include "joist/model/job_channel.h"
 #include "joist/model/rpc.h"
+#include "joist/model/status.h"
 
 namespace joist::internal {
 namespace {
 
 using grpc::ServerContext;
+using RawPrepareCall = grpc::ServerUnaryStreamer<grpc::ByteBuffer, job_pb::PrepareJobResponse>;
 
 // How often a stream with no news checks that its client is still there.
 constexpr absl::Duration kClientCheckInterval = absl::Seconds(1);
@@ -31,31 +35,30 @@ grpc::Status StreamStates(const Journal& journal, const ServerContext& context,
 
 grpc::Status StreamMessages(const Journal& journal, const ServerContext& context,
                             grpc::ServerWriter<job_pb::JobMessagesResponse>& writer) {
+  const bool is_history_only = context.client_metadata().contains(kHistoryOnlyKey);
   Journal::Cursor cursor;
   while (!context.IsCancelled()) {
     for (const job_pb::JobMessagesResponse& entry : journal.Read(cursor, kClientCheckInterval)) {
       if (!writer.Write(entry)) return grpc::Status::CANCELLED;
       if (IsFinal(entry.state_response().state())) return grpc::Status::OK;
     }
+    if (is_history_only) return grpc::Status::OK;
   }
   return grpc::Status::CANCELLED;
 }
 
 class JobService final : public job_pb::JobService::Service {
  public:
-  JobService(const JobServiceConfig& config, JobTable& jobs) : config_(config), jobs_(jobs) {}
-
-  grpc::Status Prepare(ServerContext* /*context*/, const job_pb::PrepareJobRequest* request,
-                       job_pb::PrepareJobResponse* response) override {
-    absl::StatusOr<Submission> submission =
-        AcceptSubmission(*request, config_.defaults, config_.temp_directory);
-    if (!submission.ok()) return ToGrpcStatus(submission.status());
-    const std::string id = RandomId("preparation");
-    jobs_.PutPrepared(id, *std::move(submission));
-    response->set_preparation_id(id);
-    response->set_staging_session_token(id);
-    response->mutable_artifact_staging_endpoint()->set_url(config_.endpoint());
-    return grpc::Status::OK;
+  // Prepare takes its request as bytes, so that one which is too large is never parsed, and one
+  // which cannot be parsed is refused with a reason.
+  JobService(const JobServiceConfig& config, JobTable& jobs) : config_(config), jobs_(jobs) {
+    constexpr int kPrepareMethod = 0;
+    MarkMethodStreamed(
+        kPrepareMethod,
+        new grpc::internal::StreamedUnaryHandler<grpc::ByteBuffer, job_pb::PrepareJobResponse>(
+            [this](ServerContext* /*context*/, RawPrepareCall* call) {
+              return ToGrpcStatus(ServePrepare(*call));
+            }));
   }
 
   grpc::Status Run(ServerContext* context, const job_pb::RunJobRequest* request,
@@ -144,6 +147,22 @@ class JobService final : public job_pb::JobService::Service {
   }
 
  private:
+  absl::Status ServePrepare(RawPrepareCall& call) {
+    grpc::ByteBuffer bytes;
+    if (!call.Read(&bytes)) return absl::InvalidArgumentError("The client sent no request.");
+    JOIST_ASSIGN_OR_RETURN(const auto request, ReadWithinLimits(bytes, config_.limits));
+    JOIST_ASSIGN_OR_RETURN(Submission submission,
+                           AcceptSubmission(request, config_.defaults, config_.temp_directory));
+    const std::string id = RandomId("preparation");
+    jobs_.PutPrepared(id, std::move(submission));
+    job_pb::PrepareJobResponse response;
+    response.set_preparation_id(id);
+    response.set_staging_session_token(id);
+    response.mutable_artifact_staging_endpoint()->set_url(config_.endpoint());
+    call.Write(response);
+    return absl::OkStatus();
+  }
+
   grpc::Status WithJob(const std::string& id,
                        const std::function<grpc::Status(ServedJob&)>& serve) {
     const absl::StatusOr<std::shared_ptr<ServedJob>> job = jobs_.Find(id);

@@ -78,6 +78,14 @@ absl::StatusOr<Submission> JobTable::TakeRunnable(const std::string& preparation
 }
 
 absl::StatusOr<std::shared_ptr<ServedJob>> JobTable::Admit(Submission submission) {
+  const ServerLimits& limits = runtime_.limits;
+  const size_t unfinished = std::ranges::count(List(), false, &ServedJob::has_ended);
+  if (unfinished >= limits.running_jobs + limits.queued_jobs && !submission.is_update) {
+    return absl::ResourceExhaustedError(
+        Format("The server is at its limit of {} running jobs (--max-running-jobs) and {} that "
+               "wait (--max-queued-jobs). Try again later.",
+               limits.running_jobs, limits.queued_jobs));
+  }
   if (runtime_.state != nullptr) return AdmitDurableJob(runtime_, List(), submission);
   if (submission.is_update) {
     return absl::FailedPreconditionError(
@@ -146,7 +154,7 @@ void JobTable::ForgetOldJobs() {
                                kMaxFailedWithProgress));
       job.Cancel();
     }
-    if (newer < kMaxFinished || job.has_progress()) continue;
+    if (newer < runtime_.limits.finished_jobs || job.has_progress()) continue;
     job.Erase();
     const absl::MutexLock lock(&mutex_);
     std::erase(jobs_, finished[newer]);

@@ -21,7 +21,6 @@ namespace joist::internal {
 class JobTable {
  public:
   static constexpr size_t kMaxPrepared = 256;
-  static constexpr size_t kMaxFinished = 100;
   static constexpr size_t kMaxFinishedPipelineBytes = size_t{32} << 20;
   static constexpr size_t kMaxFailedWithProgress = 10;
 

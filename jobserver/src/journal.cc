@@ -40,7 +40,8 @@ bool IsFinal(JobState state) {
          state == job_pb::JobState::DRAINED;
 }
 
-Journal::Journal(Entries entries) {
+Journal::Journal(const ServerLimits& limits, Entries entries)
+    : max_messages_(limits.log_messages), max_bytes_(limits.log_bytes) {
   for (auto& [position, entry] : entries) {
     end_ = position;
     Append(std::move(entry));
@@ -74,7 +75,7 @@ void Journal::Append(Entry entry) {
   quota.positions.push_back(end_);
   quota.bytes += BytesOf(entry.content);
   entries_.emplace(end_++, std::move(entry));
-  while (quota.positions.size() > kMaxMessagesPerAuthor || quota.bytes > kMaxBytesPerAuthor) {
+  while (quota.positions.size() > max_messages_ || quota.bytes > max_bytes_) {
     quota.bytes -= BytesOf(entries_.extract(quota.positions.front()).mapped().content);
     quota.positions.pop_front();
   }

@@ -13,6 +13,7 @@
 #include <absl/time/time.h>
 
 #include "beam/job_api.pb.h"
+#include "joist/jobserver/limits.h"
 #include "joist/model/protos.h"
 
 namespace joist::internal {
@@ -29,8 +30,6 @@ class Journal {
   // Each author has a quota of its own, so that talkative workers cannot push out the rest.
   enum class Author : uint8_t { kRunner, kWorker };
 
-  static constexpr size_t kMaxMessagesPerAuthor = 1'000;
-  static constexpr size_t kMaxBytesPerAuthor = size_t{256} << 10;
   static constexpr size_t kMaxMessageBytes = size_t{64} << 10;  // A longer one loses its middle.
 
   // How far one reader has got.
@@ -50,7 +49,7 @@ class Journal {
   };
 
   // Goes on from the entries of an earlier journal, if there are any.
-  explicit Journal(Entries entries = {});
+  explicit Journal(const ServerLimits& limits = {}, Entries entries = {});
 
   void SetState(JobState state);
 
@@ -76,6 +75,9 @@ class Journal {
   };
 
   void Append(Entry entry);
+
+  const size_t max_messages_;  // These two are for each author.
+  const size_t max_bytes_;
 
   mutable absl::Mutex mutex_;
   job_pb::JobStateEvent state_ ABSL_GUARDED_BY(mutex_);

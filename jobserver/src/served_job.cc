@@ -73,7 +73,7 @@ ServedJob::ServedJob(JobRuntime runtime, std::unique_ptr<StoredJob> stored)
       id_(stored_->id()),
       name_(stored_->summary().name()),
       options_(OptionsOf(stored_->summary())),
-      journal_(stored_->TakeJournal()) {
+      journal_(runtime.limits, stored_->TakeJournal()) {
   if (stored_->record().is_draining()) runner_.Drain();
 }
 
@@ -93,7 +93,7 @@ job_pb::JobInfo ServedJob::Describe() const {
   job_pb::JobInfo info;
   info.set_job_id(id_);
   info.set_job_name(name_);
-  *info.mutable_pipeline_options() = options_;
+  *info.mutable_pipeline_options() = secrets().HideIn(options_);
   info.set_state(journal_.state().state());
   return info;
 }

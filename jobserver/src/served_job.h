@@ -37,7 +37,10 @@ class ServedJob {
   const StoredJob* stored() const { return stored_.get(); }  // Null unless it is durable.
   bool has_progress() const { return stored_ && stored_->has_progress(); }
 
-  job_pb::JobInfo Describe() const;
+  const Secrets& secrets() const { return runner_.secrets(); }
+  ElementSampler& sampler() { return runner_.sampler(); }
+
+  job_pb::JobInfo Describe() const;  // With its secret options hidden.
   job_pb::MetricResults Metrics() const;
 
   // Returns before a running job has ended. One that has ended only gives up its progress.
@@ -101,8 +104,8 @@ class ServedJob {
   const std::string name_;
   const google::protobuf::Struct options_;
   const absl::Status drain_refusal_;  // Of a job that is not durable, whose plan is not kept.
-  Journal journal_;
-  JobRunner runner_{runtime_, id_, journal_};
+  Journal journal_{runtime_.limits};
+  JobRunner runner_{runtime_, id_, journal_, Secrets(options_)};
 
   mutable absl::Mutex mutex_;
   std::shared_ptr<const std::string> pipeline_ ABSL_GUARDED_BY(mutex_);

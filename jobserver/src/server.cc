@@ -1,5 +1,6 @@
 #include "joist/jobserver/server.h"
 
+#include <netdb.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -13,10 +14,11 @@
 
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <netinet/in.h>
 
 #include "durable/state_directory.h"
+#include "guard/credentials.h"
 #include "job_service.h"
+#include "joist/fnapi/random_id.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
@@ -60,33 +62,44 @@ absl::StatusOr<std::filesystem::path> PrepareTempDirectory(std::filesystem::path
 }
 
 // gRPC only logs why it could not bind, so this tries again to learn the cause.
-absl::Status ExplainBindFailure(int port) {
-  const sockaddr_in address{.sin_family = AF_INET,
-                            .sin_port = htons(port),
-                            .sin_addr = {.s_addr = htonl(INADDR_LOOPBACK)}};
-  const int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const bool is_free =
-      bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+absl::Status ExplainListenFailure(const ServerAccess& access, int port) {
+  const auto failure = [&](const std::string& cause) {
+    return absl::UnavailableError(
+        Format("Cannot listen on {}: {}.", JoinHostAndPort(access.host, port), cause));
+  };
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* address = nullptr;
+  const int lookup =
+      getaddrinfo(access.host.c_str(), std::to_string(port).c_str(), &wanted, &address);
+  if (lookup != 0) return failure(Format("{}. Check --host", gai_strerror(lookup)));
+  const int probe = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const bool is_free = bind(probe, address->ai_addr, address->ai_addrlen) == 0;
   const int error = is_free ? EADDRINUSE : errno;
   close(probe);
-  return absl::UnavailableError(
-      Format("Cannot listen on 127.0.0.1:{}: {}. Choose another port with --port.", port,
-             std::generic_category().message(error)));
+  freeaddrinfo(address);
+  if (is_free && !access.tls_certificate.empty()) {
+    return failure("the TLS files are not PEM certificates and the key that belongs to them");
+  }
+  return failure(std::generic_category().message(error) +
+                 (error == EADDRNOTAVAIL ? ". Check --host" : ". Choose another port with --port"));
 }
 
 class GrpcJobServer final : public JobServer {
  public:
   GrpcJobServer(const ServerOptions& options, JobServiceConfig config,
                 std::unique_ptr<StateDirectory> state, std::unique_ptr<FnServer> fn_server)
-      : log_(options.log_to_stderr),
+      : log_(options.log_format),
         config_(std::move(config)),
         state_(std::move(state)),
         fn_server_(std::move(fn_server)),
         engine_(MakeLocalEngine({.workers = options.workers.value_or(UsableCores()),
                                  .memory_bytes = options.memory_bytes - DatabaseMemory(options)})),
+        queue_(config_.limits.running_jobs),
         jobs_({.fn_server = *fn_server_,
                .engine = *engine_,
                .log = log_,
+               .limits = config_.limits,
+               .queue = queue_,
                .state = state_.get(),
                .is_embedded = options.is_embedded}) {}
 
@@ -98,25 +111,28 @@ class GrpcJobServer final : public JobServer {
   }
 
   // A client must find its job as soon as it can connect. No job runs unless the port is free.
-  absl::Status Serve(int port) {
+  absl::Status Serve(const ServerOptions& options,
+                     const std::shared_ptr<grpc::ServerCredentials>& credentials) {
     if (state_) JOIST_RETURN_IF_ERROR(jobs_.LoadStoredJobs());
-    JOIST_RETURN_IF_ERROR(Listen(port));
+    JOIST_RETURN_IF_ERROR(Listen(options, credentials));
     if (state_) jobs_.ResumeStoredJobs();
     return absl::OkStatus();
   }
 
   std::string endpoint() const override { return config_.endpoint(); }
+  JobTable& jobs() override { return jobs_; }
 
  private:
-  absl::Status Listen(int port) {
+  absl::Status Listen(const ServerOptions& options,
+                      const std::shared_ptr<grpc::ServerCredentials>& credentials) {
     grpc::ServerBuilder builder;
     ConfigureServer(builder);
-    builder.AddListeningPort(Format("127.0.0.1:{}", port), grpc::InsecureServerCredentials(),
+    builder.AddListeningPort(JoinHostAndPort(options.access.host, options.port), credentials,
                              &config_.port);
     builder.RegisterService(job_service_.get());
     builder.RegisterService(staging_service_.get());
     server_ = builder.BuildAndStart();
-    if (!server_) return ExplainBindFailure(port);
+    if (!server_) return ExplainListenFailure(options.access, options.port);
     if (auto* const health = server_->GetHealthCheckService()) {
       health->SetServingStatus(kJobServiceName, true);
     }
@@ -128,13 +144,16 @@ class GrpcJobServer final : public JobServer {
   const std::unique_ptr<StateDirectory> state_;
   const std::unique_ptr<FnServer> fn_server_;
   const std::unique_ptr<Engine> engine_;
+  RunQueue queue_;
   JobTable jobs_;
   const std::unique_ptr<grpc::Service> job_service_ = MakeJobService(config_, jobs_);
-  const std::unique_ptr<grpc::Service> staging_service_ = MakeStagingService(jobs_);
+  const std::unique_ptr<grpc::Service> staging_service_ = MakeStagingService(jobs_, config_.limits);
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
+
+std::string NewToken() { return RandomId("token"); }
 
 absl::StatusOr<std::unique_ptr<JobServer>> JobServer::Start(const ServerOptions& options) {
   if (options.workers.value_or(1) < 1) {
@@ -143,7 +162,8 @@ absl::StatusOr<std::unique_ptr<JobServer>> JobServer::Start(const ServerOptions&
   // Debian's Abseil tracks the order of all locks, gRPC's too, and aborts on what it suspects.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 
-  JobServiceConfig config;
+  JOIST_ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options.access));
+  JobServiceConfig config{.limits = options.limits, .public_host = PublicHostOf(options.access)};
   for (const auto& [name, text] : options.default_options) {
     JOIST_RETURN_IF_ERROR(ApplyOption(name, text, config.defaults));
   }
@@ -165,7 +185,7 @@ absl::StatusOr<std::unique_ptr<JobServer>> JobServer::Start(const ServerOptions&
   }
   auto server = std::make_unique<GrpcJobServer>(options, std::move(config), std::move(state),
                                                 std::move(fn_server));
-  JOIST_RETURN_IF_ERROR(server->Serve(options.port));
+  JOIST_RETURN_IF_ERROR(server->Serve(options, credentials));
   return server;
 }
 

@@ -94,12 +94,19 @@ absl::Status SetWithoutDocker(const std::string& text, JobSettings& settings) {
   return BadValue("without_docker", text, "true or false");
 }
 
-absl::Status SetWorkerStartTimeout(const std::string& text, JobSettings& settings) {
+absl::StatusOr<std::chrono::seconds> ParseSeconds(std::string_view name, const std::string& text) {
   int seconds = 0;
-  if (!absl::SimpleAtoi(text, &seconds) || seconds < 1) {
-    return BadValue("worker_start_timeout", text, "a positive whole number of seconds");
-  }
-  settings.worker_start_timeout = std::chrono::seconds(seconds);
+  if (absl::SimpleAtoi(text, &seconds) && seconds > 0) return std::chrono::seconds(seconds);
+  return BadValue(name, text, "a positive whole number of seconds");
+}
+
+absl::Status SetWorkerStartTimeout(const std::string& text, JobSettings& settings) {
+  JOIST_ASSIGN_OR_RETURN(settings.worker_start_timeout, ParseSeconds("worker_start_timeout", text));
+  return absl::OkStatus();
+}
+
+absl::Status SetStuckTimeout(const std::string& text, JobSettings& settings) {
+  JOIST_ASSIGN_OR_RETURN(settings.stuck_timeout, ParseSeconds("stuck_timeout", text));
   return absl::OkStatus();
 }
 
@@ -120,9 +127,8 @@ constexpr auto kOptions = std::to_array<Option>({
     {"direct_seed", SetDirectSeed, "Repeats a run of the direct engine."},
     {"without_docker", SetWithoutDocker, "Whether an SDK's own image runs on the host instead."},
     {"worker_start_timeout", SetWorkerStartTimeout, "The seconds that a worker has to connect."},
+    {"stuck_timeout", SetStuckTimeout, "The seconds that a bundle may go without any progress."},
 });
-
-std::string KeyOf(std::string_view name) { return Format("beam:option:{}:v1", name); }
 
 // The null value if there is no such field.
 const Value& Field(const Struct& fields, const std::string& key) {
@@ -132,10 +138,10 @@ const Value& Field(const Struct& fields, const std::string& key) {
 
 const Value& FindOption(const Struct& options, const std::string& name) {
   const Struct& go_flags =
-      Field(Field(options, KeyOf("go_options")).struct_value(), "options").struct_value();
+      Field(Field(options, OptionKey("go_options")).struct_value(), "options").struct_value();
   const std::string dashed = absl::StrReplaceAll(name, {{"_", "-"}});
-  for (const Value* const value :
-       {&Field(options, KeyOf(name)), &Field(options, KeyOf(dashed)), &Field(go_flags, name)}) {
+  for (const Value* const value : {&Field(options, OptionKey(name)),
+                                   &Field(options, OptionKey(dashed)), &Field(go_flags, name)}) {
     if (value->kind_case() != Value::KIND_NOT_SET && !value->has_null_value()) return *value;
   }
   return Value::default_instance();
@@ -149,6 +155,8 @@ absl::StatusOr<std::string> TextOf(const std::string& name, const Value& value) 
 }
 
 }  // namespace
+
+std::string OptionKey(std::string_view name) { return Format("beam:option:{}:v1", name); }
 
 absl::Status ApplyOption(const std::string& name, const std::string& text, JobSettings& settings) {
   for (const Option& option : kOptions) {
@@ -177,6 +185,8 @@ std::map<std::string, std::string> SettingsAsText(const JobSettings& settings) {
           {"memory", text(settings.memory_bytes)},
           {"rebalance", settings.rebalance ? "true" : "false"},
           {"direct_seed", text(settings.direct_seed)},
+          {"stuck_timeout",
+           settings.stuck_timeout ? std::to_string(settings.stuck_timeout->count()) : ""},
           {"worker_start_timeout", std::to_string(settings.worker_start_timeout.count())}};
 }
 
@@ -210,8 +220,8 @@ std::optional<std::string> FirstDifference(const Struct& a, const Struct& b) {
 
 Struct WithSettings(Struct options, const JobSettings& settings) {
   auto& fields = *options.mutable_fields();
-  fields[KeyOf("engine")].set_string_value(settings.is_direct ? "direct" : "local");
-  fields[KeyOf("optimizer")].set_string_value(
+  fields[OptionKey("engine")].set_string_value(settings.is_direct ? "direct" : "local");
+  fields[OptionKey("optimizer")].set_string_value(
       kOptimizerNames.at(static_cast<size_t>(settings.optimization())));
   return options;
 }

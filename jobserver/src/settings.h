@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <absl/status/statusor.h>
 #include <google/protobuf/struct.pb.h>
@@ -33,7 +34,11 @@ struct JobSettings {
   std::optional<uint64_t> direct_seed;
   bool without_docker = false;
   std::chrono::seconds worker_start_timeout{60};
+  std::optional<std::chrono::seconds> stuck_timeout;
 };
+
+// Under which the option of this name travels.
+std::string OptionKey(std::string_view name);
 
 // Sets one option from its text. An empty text changes nothing.
 absl::Status ApplyOption(const std::string& name, const std::string& text, JobSettings& settings);

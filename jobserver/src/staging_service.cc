@@ -11,6 +11,7 @@
 #include "beam/artifact_api.grpc.pb.h"
 #include "joist/fnapi/artifact_digest.h"
 #include "joist/model/format.h"
+#include "joist/model/printable.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
@@ -51,8 +52,8 @@ absl::Status CannotWrite(const fs::path& path, const std::error_code& error) {
 // One client's staging call. Its replies name no request, so only one is open at a time.
 class Stager {
  public:
-  Stager(StagingStream& stream, fs::path directory)
-      : stream_(stream), directory_(std::move(directory)) {}
+  Stager(StagingStream& stream, fs::path directory, uint64_t max_bytes)
+      : stream_(stream), directory_(std::move(directory)), max_bytes_(max_bytes) {}
 
   // Replaces the environment's dependencies with copies on this machine.
   absl::Status Stage(pipeline_pb::Environment& environment) {
@@ -113,6 +114,13 @@ class Stager {
         return absl::AbortedError(
             Format("The client did not send all of '{}'.", path.filename().string()));
       }
+      bytes_ += reply.get_artifact_response().data().size();
+      if (bytes_ > max_bytes_) {
+        return absl::InvalidArgumentError(
+            Format("With '{}', the job's artifacts pass the server's limit of {} "
+                   "(--max-artifact-size).",
+                   path.filename().string(), SizeOf(max_bytes_)));
+      }
       file << reply.get_artifact_response().data();
     }
     if (file) file.close();
@@ -123,12 +131,14 @@ class Stager {
 
   StagingStream& stream_;
   const fs::path directory_;
+  const uint64_t max_bytes_;
+  uint64_t bytes_ = 0;
   std::map<Source, fs::path> copies_;
 };
 
 class StagingService final : public job_pb::ArtifactStagingService::Service {
  public:
-  explicit StagingService(JobTable& jobs) : jobs_(jobs) {}
+  StagingService(JobTable& jobs, uint64_t max_bytes) : jobs_(jobs), max_bytes_(max_bytes) {}
 
   grpc::Status ReverseArtifactRetrievalService(grpc::ServerContext* /*context*/,
                                                StagingStream* stream) override {
@@ -143,7 +153,7 @@ class StagingService final : public job_pb::ArtifactStagingService::Service {
     if (!stream.Read(&first)) return absl::InvalidArgumentError("The client sent no token.");
     JOIST_ASSIGN_OR_RETURN(Submission submission, jobs_.TakePrepared(first.staging_token()));
     if (submission.needs_staging) {
-      Stager stager(stream, submission.directory->staged());
+      Stager stager(stream, submission.directory->staged(), max_bytes_);
       for (auto& [id, environment] : submission.environments) {
         JOIST_RETURN_IF_ERROR(stager.Stage(environment));
       }
@@ -154,12 +164,13 @@ class StagingService final : public job_pb::ArtifactStagingService::Service {
   }
 
   JobTable& jobs_;
+  const uint64_t max_bytes_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeStagingService(JobTable& jobs) {
-  return std::make_unique<StagingService>(jobs);
+std::unique_ptr<grpc::Service> MakeStagingService(JobTable& jobs, const ServerLimits& limits) {
+  return std::make_unique<StagingService>(jobs, limits.artifact_bytes);
 }
 
 }  // namespace joist::internal

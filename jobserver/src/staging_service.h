@@ -10,6 +10,6 @@
 namespace joist::internal {
 
 // Beam's ArtifactStagingService. A preparation whose staging fails is forgotten.
-std::unique_ptr<grpc::Service> MakeStagingService(JobTable& jobs);
+std::unique_ptr<grpc::Service> MakeStagingService(JobTable& jobs, const ServerLimits& limits);
 
 }  // namespace joist::internal

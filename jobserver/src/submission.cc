@@ -5,11 +5,14 @@
 
 #include "beam/fn_api.pb.h"
 #include "joist/fnapi/environment.h"
+#include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "joist/plan/planner.h"
 
 namespace joist::internal {
 namespace {
+
+constexpr size_t kMaxNameBytes = 1'024;
 
 void AddNames(const google::protobuf::Map<std::string, pipeline_pb::PTransform>& transforms,
               std::map<std::string, std::string>& names) {
@@ -54,6 +57,9 @@ absl::StatusOr<Submission> AcceptSubmission(const job_pb::PrepareJobRequest& req
   JOIST_ASSIGN_OR_RETURN(submission.is_update, ReadUpdateFlag(submission.options));
   JOIST_ASSIGN_OR_RETURN(const std::string name, ReadJobName(submission.options));
   if (!name.empty()) submission.name = name;
+  if (submission.name.size() > kMaxNameBytes) {
+    return absl::InvalidArgumentError(Format("--job_name is longer than {} bytes.", kMaxNameBytes));
+  }
   JOIST_RETURN_IF_ERROR(PlanSubmission(request.pipeline(), submission));
   const auto docker = submission.settings.without_docker ? DockerUse::kNever : DockerUse::kAllowed;
   for (const auto& [id, serialized] : submission.plan.environments) {

@@ -45,7 +45,7 @@ TEST_CASE("each reader gets every entry once, in order, and none after the final
 TEST_CASE("large messages from workers push out only each other") {
   Journal journal;
   journal.Add(Author::kRunner, JobMessage::JOB_MESSAGE_WARNING, "kept");
-  const std::string eighth(Journal::kMaxBytesPerAuthor / 8, 'x');
+  const std::string eighth(ServerLimits().log_bytes / 8, 'x');
   for (int i = 0; i < 11; ++i)
     journal.Add(Author::kWorker, JobMessage::JOB_MESSAGE_WARNING, eighth);
 
@@ -60,7 +60,7 @@ TEST_CASE("a journal that is made from the changes of another reads the same, an
   Journal journal;
   Journal::Entries copy;
   std::set<int64_t> positions;
-  for (size_t i = 0; i < 3 * Journal::kMaxMessagesPerAuthor; ++i) {
+  for (size_t i = 0; i < 3 * ServerLimits().log_messages; ++i) {
     journal.Add(Author::kWorker, JobMessage::JOB_MESSAGE_DETAILED, std::to_string(i));
     journal.SetState(i % 2 == 0 ? job_pb::JobState::STOPPED : job_pb::JobState::RUNNING);
     if (i % 300 != 299) continue;
@@ -72,9 +72,9 @@ TEST_CASE("a journal that is made from the changes of another reads the same, an
     for (const auto& [position, entry] : changes.added) positions.insert(position);
     copy.merge(changes.added);
   }
-  CHECK(copy.size() == 2 * Journal::kMaxMessagesPerAuthor);
+  CHECK(copy.size() == 2 * ServerLimits().log_messages);
 
-  Journal restored(copy);
+  Journal restored(ServerLimits(), copy);
   Journal::Cursor first;
   Journal::Cursor second;
   CHECK(ReadNow(restored, first) == ReadNow(journal, second));
@@ -87,7 +87,7 @@ TEST_CASE("a journal that is made from the changes of another reads the same, an
 TEST_CASE("a huge message keeps both of its ends, and becomes valid text") {
   const std::string middle = GENERATE("x", "\u20ac", "\xff");
   std::string text = "start";
-  while (text.size() < 2 * Journal::kMaxBytesPerAuthor) text += middle;
+  while (text.size() < 2 * ServerLimits().log_bytes) text += middle;
   Journal journal;
   journal.Add(Author::kRunner, JobMessage::JOB_MESSAGE_ERROR, text + "end");
 
@@ -95,7 +95,7 @@ TEST_CASE("a huge message keeps both of its ends, and becomes valid text") {
   const std::string kept = ReadNow(journal, cursor).back();
   CHECK(kept.starts_with("start"));
   CHECK(kept.ends_with("end"));
-  CHECK(kept.size() < Journal::kMaxBytesPerAuthor);
+  CHECK(kept.size() < ServerLimits().log_bytes);
   CHECK((kept == ToValidUtf8(kept)));
 }
 

@@ -57,7 +57,7 @@ absl::StatusOr<EmbeddedServer> FindServer(const PipelineOptions& options) {
     return absl::FailedPreconditionError(
         "this program has no job server of its own: give --job_endpoint, or link joist::joist");
   }
-  return StartEmbeddedServer(options);
+  return StartEmbeddedServer(options, /*needs_token=*/true);
 }
 
 absl::StatusOr<PipelineResult> Follow(const JobClient& client, const std::string& job_id,
@@ -121,7 +121,7 @@ absl::StatusOr<PipelineResult> RunGraph(const Graph& graph, const PipelineOption
   JOIST_ASSIGN_OR_RETURN(EmbeddedServer server, FindServer(options));
   const std::unique_ptr<LoopbackPool> pool =
       std::move(environment.pool);  // Stops before the server.
-  JobClient client(server.endpoint);
+  JOIST_ASSIGN_OR_RETURN(JobClient client, JobClient::Connect(server.endpoint, server.token));
   JOIST_ASSIGN_OR_RETURN(PipelineResult result, RunJob(client, request, options));
   // The server suspends the job as it stops, and the job must not lose its workers first.
   if (result.state == PipelineResult::State::kSuspended) server.owner.reset();
@@ -141,7 +141,7 @@ absl::StatusOr<PipelineResult> DrainJob(const PipelineResult& detached) {
     return absl::FailedPreconditionError(
         "only a detached job can be drained through its result. While Run() waits, send SIGUSR1");
   }
-  const JobClient client(detached.job_endpoint);
+  JOIST_ASSIGN_OR_RETURN(const JobClient client, JobClient::Connect(detached.job_endpoint));
   JOIST_RETURN_IF_ERROR(client.Drain(detached.job_id));
   return Follow(client, detached.job_id, /*verbose=*/false, /*stop=*/{});
 }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "joist/model/metric_payloads.h"
+#include "joist/model/printable.h"
 #include "joist/model/urns.h"
 
 namespace joist {
@@ -20,7 +21,8 @@ int64_t MetricResults::CounterTotal(std::string_view name_space, std::string_vie
 int PipelineResult::Report() const {
   if (state == State::kDetached) std::printf("%s\n", job_id.c_str());
   if (ok()) return EXIT_SUCCESS;
-  std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, error.c_str());
+  std::fprintf(stderr, "%s: %s\n", program_invocation_short_name,
+               internal::Printable(error).c_str());
   return EXIT_FAILURE;
 }
 

@@ -140,7 +140,8 @@ struct LastWords {
 };
 
 TEST_CASE("a detached job is drained through its result, as far as its source chooses") {
-  const absl::StatusOr<internal::EmbeddedServer> server = internal::StartEmbeddedServer({});
+  const absl::StatusOr<internal::EmbeddedServer> server =
+      internal::StartEmbeddedServer({}, /*needs_token=*/false);
   REQUIRE(server.ok());
   const ScratchDirectory output;
   const Pipeline pipeline({.job_endpoint = server->endpoint, .detach = true});

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,15 +11,29 @@ def all_pids() -> Iterator[int]:
     return (int(name) for name in os.listdir("/proc") if name.isdigit())
 
 
+def _stat_of(pid: int) -> list[bytes]:
+    """The fields after the program's name."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+
+
+def cpu_seconds(pid: int) -> float:
+    user_ticks, system_ticks = map(int, _stat_of(pid)[11:13])
+    return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
+
+
+def status_of(pid: int) -> dict[str, int]:
+    """Such as Threads, and VmRSS in KiB."""
+    text = Path(f"/proc/{pid}/status").read_text()
+    return {name: int(value) for name, value in re.findall(r"(?m)^(\w+):\s+(\d+)\b", text)}
+
+
 def children_of(parent: int) -> dict[int, float]:
     """Maps each child, zombies included, to the CPU seconds that it has used."""
     children = {}
     for pid in all_pids():
         with contextlib.suppress(OSError):  # It may be gone by now.
-            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-            parent_pid, user_ticks, system_ticks = (int(fields[i]) for i in (1, 11, 12))
-            if parent_pid == parent:
-                children[pid] = (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
+            if int(_stat_of(pid)[1]) == parent:
+                children[pid] = cpu_seconds(pid)
     return children
 
 

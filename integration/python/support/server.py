@@ -1,6 +1,7 @@
 """A real `joist serve` process."""
 
 import contextlib
+import functools
 import re
 import select
 import subprocess
@@ -9,7 +10,8 @@ from pathlib import Path
 
 START_TIMEOUT_S = 30
 STOP_TIMEOUT_S = 30
-GREETING = re.compile(r"Joist job server listening on (127\.0\.0\.1:\d+)\n")
+GREETING = re.compile(r"Joist job server listening on (\S+:\d+)\n")
+WEB_GREETING = "Its web page is at "
 
 
 class Server:
@@ -22,6 +24,8 @@ class Server:
         self.temp_dir.mkdir()
         self._log_path = directory / "server.log"
         command = [str(program), "serve", f"--port={port}", f"--temp-dir={self.temp_dir}", *flags]
+        if not any(flag.startswith("--http-port") for flag in flags):
+            command.append("--no-http")
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, text=True
@@ -36,6 +40,12 @@ class Server:
             return greeting[1]
         self.stop()
         raise RuntimeError(f"joist serve printed {line!r} and not its endpoint:\n{self.log()}")
+
+    @functools.cached_property
+    def web_page(self) -> str:
+        """The address of a server that was given --http-port."""
+        assert self.process.stdout is not None
+        return str(self.process.stdout.readline()).removeprefix(WEB_GREETING).strip()
 
     def beam_flags(self) -> list[str]:
         """The options that make a Beam Python pipeline run here, with workers in the client."""

@@ -162,9 +162,10 @@ class ArtifactService final : public RoutedService<job_pb::ArtifactRetrievalServ
  public:
   using RoutedService::RoutedService;
 
-  grpc::Status ResolveArtifacts(grpc::ServerContext* /*context*/,
+  grpc::Status ResolveArtifacts(grpc::ServerContext* context,
                                 const job_pb::ResolveArtifactsRequest* request,
                                 job_pb::ResolveArtifactsResponse* response) override {
+    if (!Caller(*context)) return UnknownWorker();
     *response->mutable_replacements() = request->artifacts();
     return grpc::Status::OK;
   }

@@ -51,6 +51,11 @@ class Job {
   int running_bundles() const { return static_cast<int>(runs_.size()); }
   int pending_splits() const;
 
+  // Empty once the job is ending, when its kernels may be of no use.
+  std::vector<StageActivity> Activity() const {
+    return ending_ ? std::vector<StageActivity>() : graph_.Activity();
+  }
+
   // Whether StartBundle() may be called.
   bool wants_slot() const;
   void StartBundle();

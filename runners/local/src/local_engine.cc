@@ -1,5 +1,7 @@
 #include "local_engine.h"
 
+#include <chrono>
+#include <future>
 #include <utility>
 
 #include "job.h"
@@ -30,6 +32,17 @@ class JobHandle final : public RunningJob {
   }
 
   JobStatistics Statistics() const override { return ledger_->Statistics(); }
+
+  std::vector<StageActivity> Activity() const override {
+    constexpr std::chrono::seconds kPatience{1};
+    const auto answer = std::make_shared<std::promise<std::vector<StageActivity>>>();
+    auto activity = answer->get_future();
+    loop_.Post([&scheduler = scheduler_, ledger = ledger_, answer] {
+      answer->set_value(scheduler.ActivityOf(*ledger));
+    });
+    if (activity.wait_for(kPatience) != std::future_status::ready) return {};
+    return activity.get();
+  }
 
  private:
   EventLoop& loop_;

@@ -21,6 +21,13 @@ void Scheduler::Drain(const JobLedger& ledger) {
   }
 }
 
+std::vector<StageActivity> Scheduler::ActivityOf(const JobLedger& ledger) const {
+  for (const ScheduledJob& entry : jobs_) {
+    if (entry.ledger.get() == &ledger) return entry.job->Activity();
+  }
+  return {};
+}
+
 void Scheduler::Reschedule() {
   if (std::exchange(is_pass_due_, true)) return;
   loop_.Post([this] {

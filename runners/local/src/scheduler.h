@@ -4,6 +4,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -29,6 +30,7 @@ class Scheduler {
   // These do nothing if the job has ended.
   void Cancel(const JobLedger& ledger);
   void Drain(const JobLedger& ledger);
+  std::vector<StageActivity> ActivityOf(const JobLedger& ledger) const;
 
   // Has every job looked at soon. Calls that come together share one pass.
   void Reschedule();

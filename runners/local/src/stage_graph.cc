@@ -79,6 +79,20 @@ uint64_t StageGraph::backlog_bytes(StageId id) const {
   return is_active(id) ? nodes_[id].kernel->backlog_bytes() : 0;
 }
 
+std::vector<StageActivity> StageGraph::Activity() const {
+  std::vector<StageActivity> stages(nodes_.size());
+  for (StageId id = 0; id < nodes_.size(); ++id) {
+    if (!is_active(id)) continue;
+    const Timestamp watermark = watermarks_.OutputWatermark(id);
+    stages[id] = {.running_bundles = nodes_[id].bundles,
+                  .backlog_bytes = backlog_bytes(id),
+                  // A stage with no output may still have work when its input has ended.
+                  .watermark = watermark == Timestamp::Max() ? Timestamp::Min() : watermark,
+                  .hold = nodes_[id].kernel->DescribeHold()};
+  }
+  return stages;
+}
+
 std::vector<Backlog> StageGraph::Backlogs() const {
   std::vector<Backlog> backlogs(nodes_.size(), Backlog::kShort);
   for (StageId id = 0; id < nodes_.size(); ++id) {

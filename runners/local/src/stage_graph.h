@@ -14,6 +14,7 @@
 #include "back_pressure.h"
 #include "job_store.h"
 #include "joist/host/clock.h"
+#include "joist/local/engine.h"
 #include "joist/local/mode.h"
 #include "joist/stage/kernel.h"
 #include "watermark_router.h"
@@ -34,6 +35,7 @@ class StageGraph {
   std::vector<StageId> ReadyStages() const;
 
   uint64_t backlog_bytes(StageId id) const;
+  std::vector<StageActivity> Activity() const;
 
   // Requires a ready stage. Returns null if its work needed no bundle after all. The bundle must be
   // destroyed before the matching call of OnBundleGone().

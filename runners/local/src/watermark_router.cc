@@ -47,7 +47,8 @@ std::vector<WatermarkRouter::Advance> WatermarkRouter::AdvanceOutput(StageId sta
 
 Timestamp WatermarkRouter::OutputWatermark(StageId stage) const {
   const std::vector<Timestamp>& outputs = stages_[stage].outputs;
-  return *std::min_element(outputs.begin(), outputs.end());
+  if (!outputs.empty()) return *std::min_element(outputs.begin(), outputs.end());
+  return HasMainInputEnded(stage) ? Timestamp::Max() : *stages_[stage].main_input.begin();
 }
 
 bool WatermarkRouter::HaveAllInputsEnded(StageId stage) const {

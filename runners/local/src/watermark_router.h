@@ -26,7 +26,7 @@ class WatermarkRouter {
   // Returns the inputs whose watermark moves as a result.
   std::vector<Advance> AdvanceOutput(StageId stage, size_t output, Timestamp watermark);
 
-  // The least of the stage's output watermarks. Requires that it has an output.
+  // The least of the stage's output watermarks or, if it has no output, that of its main input.
   Timestamp OutputWatermark(StageId stage) const;
 
   // Whether nothing more will reach the stage's main input; or any of its inputs.

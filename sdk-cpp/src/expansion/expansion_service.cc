@@ -10,12 +10,12 @@
 #include "expansion/served_expansion.h"
 #include "initialized.h"
 #include "joist/harness/listener.h"
+#include "joist/model/artifacts.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
 #include "joist/model/utf8.h"
 #include "serving.h"
-#include "submit/artifacts.h"
 #include "submit/environment.h"
 
 namespace joist {

@@ -10,11 +10,11 @@
 #include "expansion/expansion_client.h"
 #include "expansion/foreign_output.h"
 #include "joist/harness/coder_match.h"
+#include "joist/model/artifacts.h"
 #include "joist/model/format.h"
 #include "joist/model/proto_conversion.h"
 #include "joist/model/status.h"
 #include "joist/model/utf8.h"
-#include "submit/artifacts.h"
 #include "submit/coder_table.h"
 #include "submit/streaming_protos.h"
 

@@ -2,13 +2,16 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+#include <system_error>
+
 #include <absl/strings/ascii.h>
 
+#include "joist/model/artifacts.h"
 #include "joist/model/drain.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
-#include "submit/artifacts.h"
 
 namespace joist::internal {
 namespace {
@@ -47,7 +50,17 @@ pipeline_pb::Environment InProcess(const std::string& command, bool runner_is_em
   // This path holds the running program even if its file is replaced.
   payload.set_command(command.empty() ? Format("/proc/{}/exe", getpid()) : command);
   pipeline_pb::Environment environment = OfKind(urn::kProcessEnvironment, payload);
-  if (command.empty() && !runner_is_embedded) *environment.add_dependencies() = OwnProgram();
+  if (command.empty() && !runner_is_embedded)
+    *environment.add_dependencies() = WorkerBinary(kOwnProgram);
+  return environment;
+}
+
+// For a pipeline that is submitted after this process has ended.
+pipeline_pb::Environment InSavedProgram() {
+  std::error_code ignored;  // Then the submission says that it cannot read the program.
+  const std::string path = std::filesystem::read_symlink(kOwnProgram, ignored);
+  pipeline_pb::Environment environment = InProcess(path, /*runner_is_embedded=*/false);
+  *environment.add_dependencies() = WorkerBinary(path);
   return environment;
 }
 
@@ -55,13 +68,16 @@ pipeline_pb::Environment InProcess(const std::string& command, bool runner_is_em
 
 std::string EnvironmentType(const PipelineOptions& options, bool runner_is_embedded) {
   if (!options.environment_type.empty()) return absl::AsciiStrToUpper(options.environment_type);
-  return runner_is_embedded ? "LOOPBACK" : "PROCESS";
+  return runner_is_embedded && options.dump_pipeline.empty() ? "LOOPBACK" : "PROCESS";
 }
 
 absl::StatusOr<CppEnvironment> MakeEnvironment(const PipelineOptions& options,
                                                bool runner_is_embedded) {
   const std::string type = EnvironmentType(options, runner_is_embedded);
   const std::string& config = options.environment_config;
+  if (type == "PROCESS" && config.empty() && !options.dump_pipeline.empty()) {
+    return CppEnvironment{InSavedProgram()};
+  }
   if (type == "PROCESS") return CppEnvironment{InProcess(config, runner_is_embedded)};
   if (type == "LOOPBACK") {
     JOIST_ASSIGN_OR_RETURN(std::unique_ptr<LoopbackPool> pool, LoopbackPool::Start());

@@ -2,28 +2,24 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <future>
 #include <thread>
+#include <utility>
 
-#include "beam/artifact_api.grpc.pb.h"
 #include "beam/job_api.grpc.pb.h"
+#include "joist/model/artifacts.h"
 #include "joist/model/durable_job.h"
 #include "joist/model/format.h"
 #include "joist/model/proto_conversion.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
-#include "submit/artifacts.h"
+#include "submit/progress_display.h"
 
 namespace joist::internal {
 namespace {
 
-using StagingStream =
-    grpc::ClientReaderWriter<job_pb::ArtifactResponseWrapper, job_pb::ArtifactRequestWrapper>;
-
 constexpr std::chrono::seconds kCallTimeout{60};
 constexpr std::chrono::seconds kBelatedErrorTimeout{2};
-constexpr std::chrono::minutes kStagingTimeout{10};
 constexpr std::chrono::seconds kRestartTimeout{60};
 constexpr std::chrono::milliseconds kReconnectPause{100};
 
@@ -66,45 +62,6 @@ absl::StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
   return Call(context, channel, endpoint, method, request);
 }
 
-absl::Status SendArtifact(const ArtifactOffer& offer, const job_pb::GetArtifactRequest& request,
-                          StagingStream& stream) {
-  job_pb::ArtifactResponseWrapper reply;
-  job_pb::GetArtifactResponse& part = *reply.mutable_get_artifact_response();
-  JOIST_RETURN_IF_ERROR(offer.Read(request.artifact(), [&](std::string chunk) {
-    part.set_data(std::move(chunk));
-    return stream.Write(reply);
-  }));
-  part.clear_data();
-  reply.set_is_last(true);
-  stream.Write(reply);
-  return absl::OkStatus();
-}
-
-absl::Status StageArtifacts(const std::shared_ptr<grpc::Channel>& channel,
-                            const std::string& endpoint, const std::string& token,
-                            const ArtifactOffer& offer) {
-  grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + kStagingTimeout);
-  job_pb::ArtifactStagingService::Stub stub(channel);
-  const std::unique_ptr<StagingStream> stream = stub.ReverseArtifactRetrievalService(&context);
-  job_pb::ArtifactResponseWrapper hello;
-  hello.set_staging_token(token);
-  stream->Write(hello);
-
-  job_pb::ArtifactRequestWrapper request;
-  while (stream->Read(&request)) {
-    if (request.has_get_artifact()) {
-      JOIST_RETURN_IF_ERROR(SendArtifact(offer, request.get_artifact(), *stream));
-    } else {
-      job_pb::ArtifactResponseWrapper reply;
-      *reply.mutable_resolve_artifact_response()->mutable_replacements() =
-          request.resolve_artifact().artifacts();
-      stream->Write(reply);
-    }
-  }
-  return Explain(stream->Finish(), endpoint);
-}
-
 std::optional<PipelineResult::State> FinalState(job_pb::JobState::Enum state) {
   switch (state) {
     case job_pb::JobState::DONE:
@@ -122,22 +79,11 @@ std::optional<PipelineResult::State> FinalState(job_pb::JobState::Enum state) {
   }
 }
 
-void Receive(const job_pb::JobMessage& message, bool verbose, PipelineResult& result) {
-  using Message = job_pb::JobMessage;
-  if (message.importance() == Message::JOB_MESSAGE_ERROR) {
-    result.error = message.message_text();
-  } else if (message.importance() == Message::JOB_MESSAGE_WARNING) {
-    std::fprintf(stderr, "warning: %s\n", message.message_text().c_str());
-  } else if (verbose && message.importance() >= Message::JOB_MESSAGE_DETAILED) {
-    std::fprintf(stderr, "%s\n", message.message_text().c_str());
-  }
-}
-
 // Follows one job's messages, over as many connections as it takes.
 class MessageReader {
  public:
-  MessageReader(const std::string& job_id, bool verbose)
-      : verbose_(verbose), result_{.job_id = job_id} {}
+  MessageReader(const std::string& job_id, bool verbose, ProgressDisplay& display)
+      : verbose_(verbose), display_(display), result_{.job_id = job_id} {}
 
   // OK once the job has ended.
   absl::Status Read(const std::shared_ptr<grpc::Channel>& channel, const std::stop_token& stop) {
@@ -153,9 +99,7 @@ class MessageReader {
     for (was_connected_ = false; stream->Read(&event); was_connected_ = true) {
       const job_pb::JobMessage& message = event.message_response();
       const bool is_error = message.importance() == job_pb::JobMessage::JOB_MESSAGE_ERROR;
-      if (is_error || seen_until.empty() || message.time() > seen_until) {
-        Receive(message, verbose_, result_);
-      }
+      if (is_error || seen_until.empty() || message.time() > seen_until) Receive(message);
       latest_time_ = std::max(latest_time_, message.time());
       if (const auto state = FinalState(event.state_response().state())) {
         result_.state = *state;
@@ -173,19 +117,29 @@ class MessageReader {
   const PipelineResult& result() const { return result_; }
 
  private:
+  void Receive(const job_pb::JobMessage& message) {
+    using Message = job_pb::JobMessage;
+    if (message.importance() == Message::JOB_MESSAGE_ERROR) {
+      result_.error = message.message_text();
+    } else if (message.importance() == Message::JOB_MESSAGE_WARNING) {
+      display_.Print("warning: " + message.message_text());
+    } else if (verbose_ && message.importance() >= Message::JOB_MESSAGE_DETAILED) {
+      display_.Print(message.message_text());
+    }
+  }
+
   // Prism sends the reason after the state. Another server may leave the stream open and silent.
   void ReadBelatedError(grpc::ClientReader<job_pb::JobMessagesResponse>& stream,
                         grpc::ClientContext& context) {
     const std::future<void> reading = std::async(std::launch::async, [&] {
       job_pb::JobMessagesResponse event;
-      while (result_.error.empty() && stream.Read(&event)) {
-        Receive(event.message_response(), verbose_, result_);
-      }
+      while (result_.error.empty() && stream.Read(&event)) Receive(event.message_response());
     });
     if (reading.wait_for(kBelatedErrorTimeout) == std::future_status::timeout) context.TryCancel();
   }
 
   const bool verbose_;
+  ProgressDisplay& display_;
   PipelineResult result_;
   std::string latest_time_;
   bool was_connected_ = false;
@@ -193,8 +147,21 @@ class MessageReader {
 
 }  // namespace
 
-JobClient::JobClient(const std::string& endpoint)
-    : endpoint_(endpoint), channel_(OpenChannel(endpoint)) {}
+JobClient::JobClient(std::string endpoint, std::shared_ptr<grpc::Channel> channel,
+                     bool has_credentials)
+    : endpoint_(std::move(endpoint)),
+      channel_(std::move(channel)),
+      has_credentials_(has_credentials) {}
+
+absl::StatusOr<JobClient> JobClient::Connect(const std::string& endpoint,
+                                             const std::string& token) {
+  ClientCredentials credentials{.token = token};
+  if (token.empty()) {
+    JOIST_ASSIGN_OR_RETURN(credentials, ClientCredentials::FromEnvironment());
+  }
+  JOIST_ASSIGN_OR_RETURN(auto channel, OpenJobChannel(endpoint, credentials));
+  return JobClient(endpoint, std::move(channel), !credentials.is_empty());
+}
 
 absl::StatusOr<std::string> JobClient::Submit(const job_pb::PrepareJobRequest& request) {
   JOIST_ASSIGN_OR_RETURN(const job_pb::PrepareJobResponse prepared,
@@ -202,8 +169,9 @@ absl::StatusOr<std::string> JobClient::Submit(const job_pb::PrepareJobRequest& r
   if (const std::string& url = prepared.artifact_staging_endpoint().url(); !url.empty()) {
     ArtifactOffer offer;
     offer.Add(request.pipeline().components());
-    JOIST_RETURN_IF_ERROR(StageArtifacts(url == endpoint_ ? channel_ : OpenChannel(url), url,
-                                         prepared.staging_session_token(), offer));
+    // Credentials go only to the endpoint that the user has named.
+    const auto channel = url == endpoint_ || has_credentials_ ? channel_ : OpenChannel(url);
+    JOIST_RETURN_IF_ERROR(Explain(offer.Stage(channel, prepared.staging_session_token()), url));
   }
   job_pb::RunJobRequest run;
   run.set_preparation_id(prepared.preparation_id());
@@ -216,7 +184,8 @@ absl::StatusOr<std::string> JobClient::Submit(const job_pb::PrepareJobRequest& r
 
 absl::StatusOr<PipelineResult> JobClient::Wait(const std::string& job_id, bool verbose,
                                                const std::stop_token& stop) const {
-  MessageReader reader(job_id, verbose);
+  ProgressDisplay display(std::bind_front(&JobClient::FetchProgress, this, job_id));
+  MessageReader reader(job_id, verbose, display);
   auto deadline = std::chrono::steady_clock::now() + kRestartTimeout;
   while (true) {
     const absl::Status status = reader.Read(channel_, stop);
@@ -226,8 +195,8 @@ absl::StatusOr<PipelineResult> JobClient::Wait(const std::string& job_id, bool v
     }
     const auto now = std::chrono::steady_clock::now();
     if (is_durable_ && reader.was_connected()) {
-      std::fprintf(stderr, "warning: lost the job server at %s. Waiting for it to restart.\n",
-                   endpoint_.c_str());
+      display.Print(
+          Format("warning: lost the job server at {}. Waiting for it to restart.", endpoint_));
       deadline = now + kRestartTimeout;
     }
     if (!is_durable_ || absl::IsNotFound(status) || now > deadline) {
@@ -237,6 +206,18 @@ absl::StatusOr<PipelineResult> JobClient::Wait(const std::string& job_id, bool v
     std::this_thread::sleep_for(kReconnectPause);
     grpc::experimental::ChannelResetConnectionBackoff(channel_.get());
   }
+}
+
+std::vector<StageProgress> JobClient::FetchProgress(const std::string& job_id,
+                                                    const std::stop_token& stop) const {
+  grpc::ClientContext context;
+  const std::stop_callback on_stop(stop, [&] { context.TryCancel(); });
+  job_pb::GetJobMetricsRequest request;
+  request.set_job_id(job_id);
+  const absl::StatusOr<job_pb::GetJobMetricsResponse> response =
+      Call(context, channel_, endpoint_, &job_pb::JobService::Stub::GetJobMetrics, request);
+  if (!response.ok()) return {};
+  return ReadStageProgress(MetricsFromProto(response->metrics().attempted()));
 }
 
 absl::Status JobClient::Cancel(const std::string& job_id) const {

@@ -10,14 +10,21 @@
 
 #include <absl/status/statusor.h>
 
+#include "joist/jobserver/access.h"
+#include "joist/jobserver/limits.h"
+
 namespace joist::internal {
+
+class JobTable;
+
+enum class LogFormat : uint8_t { kNone, kText, kJson };
 
 struct ServerOptions {
   int port = 0;                // 0 picks a free one.
   std::optional<int> workers;  // By default, one for each core that the process may use.
   uint64_t memory_bytes = uint64_t{512} << 20;
-  std::filesystem::path temp_directory;  // For staged and spilled files. By default, $TMPDIR.
-  bool log_to_stderr = false;
+  std::filesystem::path temp_directory;     // For staged and spilled files. By default, $TMPDIR.
+  LogFormat log_format = LogFormat::kNone;  // Of standard error.
 
   // If set, jobs are durable, and all their files are here.
   std::filesystem::path state_directory;
@@ -31,9 +38,15 @@ struct ServerOptions {
 
   // Also turns on gRPC's health and reflection services, for every later server of this process.
   bool health_and_reflection = false;
+
+  ServerAccess access;
+  ServerLimits limits;
 };
 
-// Serves the Job and Artifact APIs on 127.0.0.1. Destroying it suspends the running jobs, or
+// One that nobody can guess.
+std::string NewToken();
+
+// Serves the Job and Artifact APIs. Destroying it suspends the running jobs, or
 // cancels them if they are not durable, waits for their workers to end, and removes every
 // temporary file.
 class JobServer {
@@ -43,6 +56,9 @@ class JobServer {
   virtual ~JobServer() = default;
 
   virtual std::string endpoint() const = 0;  // HOST:PORT
+
+  // For whatever shows the jobs in another way. It lives as long as the server.
+  virtual JobTable& jobs() = 0;
 };
 
 }  // namespace joist::internal

@@ -3,6 +3,7 @@
 
 #include "explain/explanation.h"
 #include "joist/model/format.h"
+#include "joist/model/printable.h"
 
 namespace joist::internal {
 namespace {
@@ -21,7 +22,8 @@ std::string Escape(std::string_view text) {
       escaped += static_cast<unsigned char>(character) < ' ' ? ' ' : character;
     }
   }
-  return escaped;
+  // What is left is a rare control character, whose backslash Graphviz then drops.
+  return PrintableLine(escaped);
 }
 
 std::string DrawTransform(const Explanation& explanation, NodeId id) {

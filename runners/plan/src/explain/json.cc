@@ -70,7 +70,7 @@ std::string ToJson(const Explanation& explanation) {
   for (const Round& round : explanation.rounds) {
     rounds.push_back(DescribeRound(explanation.plan, rounds.size() + 1, round));
   }
-  return document.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+  return document.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace joist::internal

@@ -13,9 +13,11 @@ namespace joist::internal {
 struct EmbeddedServer {
   std::string endpoint;
   std::shared_ptr<void> owner;  // The server stops with it.
+  std::string token;
 };
 
-// Null unless the program links joist::joist.
-[[gnu::weak]] absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const PipelineOptions& options);
+// Null unless the program links joist::joist. A token keeps out the machine's other users.
+[[gnu::weak]] absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const PipelineOptions& options,
+                                                                 bool needs_token);
 
 }  // namespace joist::internal

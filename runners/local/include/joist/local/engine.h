@@ -71,6 +71,14 @@ struct JobStatistics {
   uint64_t spilled_bytes = 0;
 };
 
+// What a stage is doing at one moment.
+struct StageActivity {
+  int running_bundles = 0;
+  uint64_t backlog_bytes = 0;
+  Timestamp watermark = Timestamp::Max();  // Of its outputs or, if it has none, of its input.
+  std::string hold;                        // What holds that. Empty once the stage is done.
+};
+
 // Thread-safe. Destroying it cancels the job and waits for its end.
 class RunningJob {
  public:
@@ -83,6 +91,9 @@ class RunningJob {
   virtual void Drain() = 0;
 
   virtual JobStatistics Statistics() const = 0;
+
+  // By stage, or empty if the engine cannot tell. May wait briefly for the engine's threads.
+  virtual std::vector<StageActivity> Activity() const { return {}; }
 };
 
 // Thread-safe. Must outlive its jobs.

@@ -1,7 +1,9 @@
-#include "submit/artifacts.h"
+#include "joist/model/artifacts.h"
 
+#include <cerrno>
 #include <chrono>
 #include <fstream>
+#include <system_error>
 
 #include "beam/artifact_api.grpc.pb.h"
 #include "beam/external_transforms.pb.h"
@@ -15,16 +17,16 @@ namespace {
 
 using Artifact = pipeline_pb::ArtifactInformation;
 using Artifacts = google::protobuf::RepeatedPtrField<Artifact>;
+using StagingStream =
+    grpc::ClientReaderWriter<job_pb::ArtifactResponseWrapper, job_pb::ArtifactRequestWrapper>;
 
 // Its key is the expansion service, and its data the artifact as that service knows it.
 constexpr urn::Urn kDeferredArtifact = "beam:artifact:type:deferred:v1";
 
-// The path under which this process can always read its own program.
-constexpr const char* kOwnProgram = "/proc/self/exe";
-
 constexpr size_t kChunkBytes = size_t{1} << 20;
 constexpr std::chrono::seconds kResolveTimeout{60};
 constexpr std::chrono::minutes kFetchTimeout{10};
+constexpr std::chrono::minutes kStagingTimeout{10};
 constexpr int kMaxNesting = 8;
 
 // Calls `change` on each list of dependencies, those of any-of alternatives too.
@@ -90,25 +92,40 @@ absl::Status ReadDeferred(const Artifact& artifact, const ArtifactOffer::ChunkSi
   return ExplainService(stream->Finish(), deferred.key());
 }
 
-absl::Status ReadOwnProgram(const ArtifactOffer::ChunkSink& send) {
-  std::ifstream program(kOwnProgram, std::ios::binary);
-  while (!program.eof()) {
+absl::Status ReadFile(const std::string& path, const ArtifactOffer::ChunkSink& send) {
+  std::ifstream file(path, std::ios::binary);
+  while (!file.eof()) {
     std::string chunk(kChunkBytes, '\0');
-    program.read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
-    if (!program && !program.eof()) {
-      return absl::FailedPreconditionError("cannot read this program's own file, to stage it");
+    file.read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
+    if (!file && !file.eof()) {
+      return absl::FailedPreconditionError(Format("cannot read {}, which the workers need: {}",
+                                                  path, std::generic_category().message(errno)));
     }
-    chunk.resize(static_cast<size_t>(program.gcount()));
+    chunk.resize(static_cast<size_t>(file.gcount()));
     if (!send(std::move(chunk))) break;
   }
   return absl::OkStatus();
 }
 
+absl::Status SendArtifact(const ArtifactOffer& offer, const job_pb::GetArtifactRequest& request,
+                          StagingStream& stream) {
+  job_pb::ArtifactResponseWrapper reply;
+  job_pb::GetArtifactResponse& part = *reply.mutable_get_artifact_response();
+  JOIST_RETURN_IF_ERROR(offer.Read(request.artifact(), [&](std::string chunk) {
+    part.set_data(std::move(chunk));
+    return stream.Write(reply);
+  }));
+  part.clear_data();
+  reply.set_is_last(true);
+  stream.Write(reply);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-Artifact OwnProgram() {
+Artifact WorkerBinary(const std::string& path) {
   pipeline_pb::ArtifactFilePayload file;
-  file.set_path(kOwnProgram);
+  file.set_path(path);
   Artifact program;
   program.set_type_urn(urn::kFileArtifact);
   program.set_type_payload(file.SerializeAsString());
@@ -140,7 +157,38 @@ absl::Status ArtifactOffer::Read(const Artifact& artifact, const ChunkSink& send
     return absl::NotFoundError("this program was asked for a file that it never declared");
   }
   if (artifact.type_urn() == kDeferredArtifact) return ReadDeferred(artifact, send);
-  return ReadOwnProgram(send);
+  if (files_ == Files::kOnlyOwnProgram) return ReadFile(kOwnProgram, send);
+  pipeline_pb::ArtifactFilePayload file;
+  if (artifact.type_urn() == urn::kFileArtifact && file.ParseFromString(artifact.type_payload())) {
+    return ReadFile(file.path(), send);
+  }
+  return absl::InvalidArgumentError(
+      Format("the workers need a '{}', but only files can be staged", artifact.type_urn()));
+}
+
+grpc::Status ArtifactOffer::Stage(const std::shared_ptr<grpc::Channel>& channel,
+                                  const std::string& token) const {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kStagingTimeout);
+  job_pb::ArtifactStagingService::Stub stub(channel);
+  const std::unique_ptr<StagingStream> stream = stub.ReverseArtifactRetrievalService(&context);
+  job_pb::ArtifactResponseWrapper hello;
+  hello.set_staging_token(token);
+  stream->Write(hello);
+
+  for (job_pb::ArtifactRequestWrapper request; stream->Read(&request);) {
+    if (request.has_get_artifact()) {
+      const absl::Status sent = SendArtifact(*this, request.get_artifact(), *stream);
+      // Whatever the cause, the server is not to blame.
+      if (!sent.ok()) return {grpc::StatusCode::FAILED_PRECONDITION, std::string(sent.message())};
+    } else {
+      job_pb::ArtifactResponseWrapper reply;
+      *reply.mutable_resolve_artifact_response()->mutable_replacements() =
+          request.resolve_artifact().artifacts();
+      stream->Write(reply);
+    }
+  }
+  return stream->Finish();
 }
 
 }  // namespace joist::internal

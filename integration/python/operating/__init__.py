@@ -1,0 +1,1 @@
+"""What an operator sees and relies on: the command, access, limits and the web page."""

@@ -1,0 +1,96 @@
+#include "guard/secrets.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+
+namespace joist::internal {
+namespace {
+
+using google::protobuf::Struct;
+using google::protobuf::Value;
+
+constexpr size_t kShortestSecret = 4;
+
+// From "beam:option:awsAccessKey:v1" to "_beam_option_aws_access_key_v1_".
+std::string WordsOf(std::string_view name) {
+  std::string words = "_";
+  char previous = '\0';
+  for (const char character : name) {
+    if (absl::ascii_islower(previous) && absl::ascii_isupper(character)) words += '_';
+    words += absl::ascii_isalnum(character) ? absl::ascii_tolower(character) : '_';
+    previous = character;
+  }
+  return words + '_';
+}
+
+bool IsSecretName(std::string_view name) {
+  constexpr std::array kSigns = {
+      "password",      "passwd",           "passphrase",    "_pwd_",     "secret",
+      "token_",        "credential",       "_apikey_",      "_api_key_", "_access_key_",
+      "_account_key_", "_encryption_key_", "_private_key_", "_jaas_",    "_connection_string_"};
+  const std::string words = WordsOf(name);
+  return std::ranges::any_of(kSigns,
+                             [&](const char* sign) { return absl::StrContains(words, sign); });
+}
+
+// Empty unless `text` has the form SCHEME://USER:PASSWORD@HOST.
+std::string_view PasswordInUrl(std::string_view text) {
+  const size_t scheme_end = text.find("://");
+  if (scheme_end == std::string_view::npos) return {};
+  text.remove_prefix(scheme_end + 3);
+  const size_t at = text.substr(0, text.find('/')).rfind('@');
+  const size_t colon = text.find(':');
+  if (at == std::string_view::npos || colon > at) return {};
+  return text.substr(colon + 1, at - colon - 1);
+}
+
+}  // namespace
+
+Secrets::Secrets(const Struct& options) {
+  for (const auto& [name, value] : options.fields()) Collect(value, IsSecretName(name));
+  std::ranges::sort(values_, std::greater(), &std::string::size);
+}
+
+void Secrets::Collect(const Value& value, bool is_secret) {
+  const std::string_view text = value.string_value();
+  const std::string_view secret = is_secret ? text : PasswordInUrl(text);
+  if (secret.size() >= kShortestSecret) values_.emplace_back(secret);
+  for (const Value& item : value.list_value().values()) Collect(item, is_secret);
+  for (const auto& [name, field] : value.struct_value().fields()) {
+    Collect(field, is_secret || IsSecretName(name));
+  }
+}
+
+std::string Secrets::HideIn(std::string text) const {
+  for (const std::string& secret : values_) absl::StrReplaceAll({{secret, kMask}}, &text);
+  return text;
+}
+
+Struct Secrets::HideIn(Struct options) const {
+  MaskFields(options);
+  return options;
+}
+
+void Secrets::MaskFields(Struct& options) const {
+  for (auto& [name, value] : *options.mutable_fields()) {
+    if (IsSecretName(name) && !value.has_null_value() && !value.has_bool_value()) {
+      value.set_string_value(kMask);
+    } else {
+      Mask(value);
+    }
+  }
+}
+
+void Secrets::Mask(Value& value) const {
+  if (value.has_string_value()) value.set_string_value(HideIn(value.string_value()));
+  if (value.has_struct_value()) MaskFields(*value.mutable_struct_value());
+  if (!value.has_list_value()) return;
+  for (Value& item : *value.mutable_list_value()->mutable_values()) Mask(item);
+}
+
+}  // namespace joist::internal

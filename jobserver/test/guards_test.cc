@@ -1,0 +1,78 @@
+#include <optional>
+#include <string>
+
+#include "catch.h"
+#include "guard/secrets.h"
+#include "joist/model/metric_payloads.h"
+#include "joist/model/urns.h"
+#include "run_queue.h"
+#include "watch/stall_detector.h"
+
+namespace joist::internal {
+namespace {
+
+std::string ShownValue(const std::string& name, const std::string& value) {
+  google::protobuf::Struct options;
+  (*options.mutable_fields())[name].set_string_value(value);
+  return Secrets(options).HideIn(options).fields().at(name).string_value();
+}
+
+TEST_CASE("an option is secret by the words of its name") {
+  for (const char* name : {"beam:option:password:v1", "s3_secret_access_key", "authToken",
+                           "api-key", "sasl.jaas.config", "PGPASSWORD"}) {
+    CAPTURE(name);
+    CHECK(ShownValue(name, "x") == Secrets::kMask);
+  }
+  for (const char* name : {"max_tokens", "tokenizer", "key_column", "input"}) {
+    CAPTURE(name);
+    CHECK(ShownValue(name, "some value") == "some value");
+  }
+}
+
+TEST_CASE("of a URL, only the password is secret") {
+  CHECK(ShownValue("input", "ftp://ann:p@ss:word@host/a") == "ftp://ann:<hidden>@host/a");
+  CHECK(ShownValue("input", "http://host:8000/a@b") == "http://host:8000/a@b");
+  CHECK(ShownValue("input", "ssh://anna@host:2222") == "ssh://anna@host:2222");
+}
+
+TEST_CASE("jobs get their turns in order, and one that leaves the line frees no place") {
+  RunQueue queue(1);
+  std::string turns;
+  std::optional<RunQueue::Place> a(std::in_place, queue, [&] { turns += 'a'; });
+  std::optional<RunQueue::Place> b(std::in_place, queue, [&] { turns += 'b'; });
+  std::optional<RunQueue::Place> c(std::in_place, queue, [&] { turns += 'c'; });
+  const RunQueue::Place d(queue, [&] { turns += 'd'; });
+
+  b.reset();
+  CHECK(turns == "a");
+  a.reset();
+  CHECK(turns == "ac");
+  c.reset();
+  CHECK(turns == "acd");
+}
+
+MetricSet Report(int64_t elements, int64_t parse_millis, int64_t write_millis) {
+  MetricSet metrics;
+  metrics.Add({urn::kElementCount, urn::kSumInt64}, EncodeSum(elements));
+  metrics.Add({urn::kProcessMillis, urn::kSumInt64, {{"PTRANSFORM", "parse"}}},
+              EncodeSum(parse_millis));
+  metrics.Add({urn::kProcessMillis, urn::kSumInt64, {{"PTRANSFORM", "write"}}},
+              EncodeSum(write_millis));
+  return metrics;
+}
+
+TEST_CASE("a stall lasts from the last progress, and is where the time has gone since") {
+  const auto at = absl::FromUnixSeconds;
+  StallDetector detector(at(0));
+  CHECK(detector.Observe(Report(5, 90'000, 0), 0, at(90)).length == absl::ZeroDuration());
+
+  const Stall stall = detector.Observe(Report(5, 90'020, 9'980), 0, at(100));
+  CHECK(stall.length == absl::Seconds(10));
+  CHECK(stall.transform_id == "write");
+
+  CHECK(detector.Observe(Report(6, 90'020, 20'000), 0, at(110)).length == absl::ZeroDuration());
+  CHECK(detector.Observe(Report(6, 90'020, 30'000), 1, at(120)).length == absl::ZeroDuration());
+}
+
+}  // namespace
+}  // namespace joist::internal
