@@ -11,7 +11,7 @@ include(cmake/Targets.cmake)
 
 # From the bottom layer up. docs/architecture.md says which may use which.
 foreach(layer IN ITEMS model sdkharness runners/plan runners/stage runners/fnapi runners/host
-                       runners/local runners/cluster runners/flink jobserver sdk-cpp
-                       integration)
+                       runners/local runners/cluster runners/flink runners/spark jobserver
+                       sdk-cpp integration)
   add_subdirectory(${layer})
 endforeach()

@@ -8,6 +8,7 @@ import dataclasses
 import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -25,7 +26,10 @@ BEAM_PYTHON = os.environ.get("BEAM_PYTHON") or str(HERE.parents[1] / "build/venv
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "joist", "bench")
 WORKLOADS = {"wordcount": "text", "sessions": "events", "hot_items": "events", "medians": "events"}
 FULL_SIZE = {"text": 500_000_000, "events": 20_000_000}
+NATIVE_JOBS = {"joist-flink": ["flink"], "joist-spark": ["spark-rdd", "spark-df"]}
 SYSTEMS = ["floor", "flink", "spark-rdd", "spark-df", "beam", "joist", "joist-durable"]
+SYSTEMS += NATIVE_JOBS
+SHUFFLED = re.compile(rb"The engine moved (\d+) bytes between stages")
 
 CXX = [os.environ.get("CXX", "g++"), "-std=c++20", "-O3", "-DNDEBUG", "-pthread"]
 OPENED = "java.lang java.lang.invoke java.net java.nio java.util sun.nio.ch sun.util.calendar"
@@ -40,10 +44,14 @@ class Usage:
     wall_s: float
     cpu_s: float
     peak_rss_mb: float
+    shuffled_mb: float | None = None  # Only Joist's jobs on an engine say it.
 
 
-def require_env(name: str) -> str:
-    return os.environ.get(name) or sys.exit(f"{name} is not set; see README.md")
+def engine_jars(engine: str, folder: str) -> Path:
+    """Of the distribution that Joist uses too."""
+    home = f"{engine.upper()}_HOME"
+    jars = Path(os.environ.get(home) or JOIST_BIN.parent / engine, folder)
+    return jars if jars.is_dir() else sys.exit(f"there is no {jars}: set {home}; see README.md")
 
 
 def cached(
@@ -92,14 +100,17 @@ def command(system: str, workload: str, args: argparse.Namespace) -> tuple[list[
     if system == "floor":
         return [build_cxx(args.cache, HERE / "floor" / f"{workload}.cc")], []
     if system == "flink":
-        java = build_java(args.cache, "FlinkPeer", Path(require_env("FLINK_HOME"), "lib"))
+        java = build_java(args.cache, "FlinkPeer", engine_jars("flink", "lib"))
         return [*java, workload], []
     if system.startswith("spark-"):
-        java = build_java(args.cache, "SparkPeer", Path(require_env("SPARK_HOME"), "jars"))
+        java = build_java(args.cache, "SparkPeer", engine_jars("spark", "jars"))
         return [*java, system.removeprefix("spark-"), workload], []
     if system == "beam":
         script = str(HERE / "peers" / "beam_peer.py")
         return [BEAM_PYTHON, script, workload], args.beam_args
+    if system in NATIVE_JOBS:
+        flags = [f"--engine={system.removeprefix('joist-')}", "--parallelism=2", "--verbose"]
+        return [str(JOIST_BIN / workload)], [*flags, *args.joist_args]
     return [str(JOIST_BIN / workload)], args.joist_args
 
 
@@ -196,9 +207,24 @@ def run(
         expected = expected or digest
         if digest != expected:
             return usage, f"DIFFERS: see {work}", digest
+        if shuffled := SHUFFLED.search((work / "log").read_bytes()):
+            usage.shuffled_mb = int(shuffled[1]) / 1e6
         shutil.rmtree(work)
         usages.append(usage)
     return sorted(usages, key=lambda usage: usage.wall_s)[len(usages) // 2], "ok", digest
+
+
+def compare_with_native_jobs(usages: dict[str, Usage]) -> None:
+    """Prints a line for each engine on which both Joist and a native job have run."""
+    for system, peers in NATIVE_JOBS.items():
+        natives = [(usages[peer].wall_s, peer) for peer in peers if peer in usages]
+        if natives and (usage := usages.get(system)):
+            native_s, peer = min(natives)
+            print(
+                f"{'':10} {system} takes {usage.wall_s / native_s:.2f}x the time of {peer}, "
+                f"and shuffles {usage.shuffled_mb:.1f} MB",
+                flush=True,
+            )
 
 
 def parse_args() -> argparse.Namespace:
@@ -258,8 +284,11 @@ def main() -> int:
     print("workload   system          wall s    CPU s  RSS MB  wall x   CPU x  output")
     for workload in args.workloads:
         expected = None
+        right_runs = {}
         for system in systems:
             usage, verdict, digest = run(system, workload, expected, args)
+            if verdict == "ok":
+                right_runs[system] = usage
             if system == "floor":
                 if verdict != "ok":
                     sys.exit(f"floor {workload}: {verdict}")
@@ -280,6 +309,7 @@ def main() -> int:
                     "cpu_ratio": cpu_ratio,
                 }
             )
+        compare_with_native_jobs(right_runs)
     if args.json:
         report = {"scale": args.scale, "seed": args.seed, "repeat": args.repeat, "results": results}
         args.json.write_text(json.dumps(report, indent=2) + "\n")

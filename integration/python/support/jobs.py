@@ -42,7 +42,7 @@ def committed_count(endpoint: str, job_id: str, name: str) -> int:
 
 
 class FinishedJob:
-    """Waits for a job to end, and keeps its last state and its warnings and errors."""
+    """Waits for a job to end, and keeps its last state and its messages."""
 
     def __init__(self, endpoint: str, job_id: str, timeout_s: float = TIMEOUT_S) -> None:
         with grpc.insecure_channel(endpoint) as channel:
@@ -56,5 +56,6 @@ class FinishedJob:
             return [each.message_text for each in messages if each.importance == importance]
 
         self.state: str = api.JobState.Enum.Name(states[-1].state)
+        self.messages: list[str] = [each.message_text for each in messages if each.message_text]
         self.warnings = texts(api.JobMessage.JOB_MESSAGE_WARNING)
         self.errors = texts(api.JobMessage.JOB_MESSAGE_ERROR)

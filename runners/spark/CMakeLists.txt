@@ -1,0 +1,1 @@
+joist_add_library(joist_spark PUBLIC joist_cluster PRIVATE joist_fnapi)

@@ -1,0 +1,90 @@
+#include "driver_command.h"
+
+#include <cstdlib>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "joist/cluster/installation.h"
+#include "joist/model/format.h"
+#include "joist/model/status.h"
+#include "master.h"
+
+namespace joist::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kAdvice = "Set SPARK_HOME to a distribution of Spark 4.";
+
+// The jar is named spark-core_SCALA-VERSION.jar.
+absl::Status CheckVersion(const fs::path& jars) {
+  std::error_code unreadable;
+  for (const fs::directory_entry& jar : fs::directory_iterator(jars, unreadable)) {
+    const std::string name = jar.path().stem();
+    if (!name.starts_with("spark-core_")) continue;
+    const std::string version = name.substr(name.find('-', name.find('_')) + 1);
+    if (version.starts_with("4.")) return absl::OkStatus();
+    return absl::FailedPreconditionError(Format("{} holds Spark {}, which Joist cannot run on. {}",
+                                                jars.native(), version, kAdvice));
+  }
+  return absl::FailedPreconditionError(
+      Format("{} has no spark-core jar. {}", jars.native(), kAdvice));
+}
+
+std::vector<std::string> JavaOptions() {
+  // The JVM only schedules and copies bytes, so what counts is how soon it starts.
+  std::vector<std::string> options = {"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn128m",
+                                      "-XX:-UsePerfData",
+                                      "-Dio.netty.tryReflectionSetAccessible=true"};
+  for (const char* package : {"java.io", "java.lang", "java.lang.invoke", "java.lang.reflect",
+                              "java.net", "java.nio", "java.util", "java.util.concurrent",
+                              "java.util.concurrent.atomic", "jdk.internal.ref", "sun.nio.ch"}) {
+    options.push_back(Format("--add-opens=java.base/{}=ALL-UNNAMED", package));
+  }
+  return options;
+}
+
+std::string VariableOr(const char* name, const std::string& otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+}  // namespace
+
+absl::StatusOr<SparkInstallation> FindSpark() {
+  SparkInstallation spark;
+  JOIST_ASSIGN_OR_RETURN(spark.jars, FindDistribution("spark", "SPARK_HOME", "jars"));
+  JOIST_RETURN_IF_ERROR(CheckVersion(spark.jars));
+  JOIST_ASSIGN_OR_RETURN(spark.adapter, FindAdapterJar("spark"));
+  JOIST_ASSIGN_OR_RETURN(spark.java, FindJava());
+  return spark;
+}
+
+absl::StatusOr<Command> MakeDriverCommand(const std::string& master, const fs::path& directory) {
+  JOIST_ASSIGN_OR_RETURN(const SparkInstallation spark, FindSpark());
+  std::string address = "127.0.0.1";
+  if (!master.empty()) {
+    JOIST_ASSIGN_OR_RETURN(address, OwnAddressTowards(master));
+  }
+  address = VariableOr("SPARK_LOCAL_IP", address);
+  const std::string settings = VariableOr("SPARK_CONF_DIR", spark.jars.parent_path() / "conf");
+
+  // In a session of its own the driver survives this process, and decides itself when to exit.
+  Command command{
+      .arguments = {"setsid", "--fork", "--wait", spark.java},
+      .variables = {{"SPARK_CONF_DIR", settings},
+                    {"SPARK_LOCAL_IP", address},  // Else its page is on all interfaces.
+                    {"SPARK_LOCAL_HOSTNAME", VariableOr("SPARK_LOCAL_HOSTNAME", address)}}};
+  std::vector<std::string>& words = command.arguments;
+  const std::vector<std::string> options = JavaOptions();
+  words.insert(words.end(), options.begin(), options.end());
+
+  // The 4 lets a local task fail as often as one on a cluster.
+  words.insert(words.end(),
+               {"-cp", Format("{}:{}:{}/*", settings, spark.adapter.native(), spark.jars.native()),
+                "joist.spark.Driver", directory, master.empty() ? "local[*,4]" : master});
+  return command;
+}
+
+}  // namespace joist::internal
