@@ -16,3 +16,7 @@ target_link_libraries(streaming_workloads PRIVATE joist::joist)
 # Likewise for durability.py.
 add_executable(durable_workloads durable/main.cc)
 target_link_libraries(durable_workloads PRIVATE joist::joist)
+
+# Likewise for overhead.py.
+add_executable(overhead_workloads overhead/main.cc)
+target_link_libraries(overhead_workloads PRIVATE joist::joist)

@@ -1,7 +1,9 @@
 // Writes a seeded benchmark input to standard output.
 //
-//   generate text   [--size BYTES]  [--seed S]
-//   generate events [--size EVENTS] [--seed S]
+//   generate text   [--size BYTES]  [--seed S] [--keys usual|hot|distinct]
+//   generate events [--size EVENTS] [--seed S] [--keys usual|hot|distinct]
+//
+// With hot keys, one word, user and item has half of the records. Distinct ones never repeat.
 
 #include <algorithm>
 #include <charconv>
@@ -13,9 +15,12 @@
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 namespace {
+
+enum class Keys : uint8_t { kUsual, kHot, kDistinct };
 
 // The standard fixes the output of mt19937_64 but not of its distributions.
 class Random {
@@ -55,14 +60,28 @@ std::vector<std::string> MakeVocabulary(size_t size, Random& random) {
   return words;
 }
 
-void WriteText(int64_t bytes, Random& random) {
+// Maps ranks one-to-one onto sparse 31-bit ids.
+int64_t SparseId(int64_t rank) { return (rank + 1) * 2654435761 % 2147483647; }
+
+std::string InLetters(int64_t number) {
+  std::string word;
+  for (; number > 0; number /= 26) word += static_cast<char>('a' + number % 26);
+  return word;
+}
+
+void WriteText(int64_t bytes, Keys keys, Random& random) {
   constexpr std::string_view kPunctuation[] = {", ", ". ", "; ", "-", "? ", " 42 "};
   const std::vector<std::string> words = MakeVocabulary(500'000, random);
+  auto next_word = [&, count = int64_t{0}]() mutable {
+    if (keys == Keys::kDistinct) return InLetters(SparseId(count++));
+    if (keys == Keys::kHot && random.Below(2) == 0) return words.front();
+    return words[random.Zipf(words.size(), 1.01)];
+  };
   std::string line;
   for (; bytes > 0; bytes -= line.size()) {
     line.clear();
     for (int64_t left = random.Below(28); left > 0; --left) {
-      line += words[random.Zipf(words.size(), 1.01)];
+      line += next_word();
       if (left == 1) break;
       line += random.Below(8) == 0 ? kPunctuation[random.Below(std::size(kPunctuation))] : " ";
     }
@@ -71,10 +90,7 @@ void WriteText(int64_t bytes, Random& random) {
   }
 }
 
-// Maps ranks one-to-one onto sparse 31-bit ids.
-int64_t SparseId(int64_t rank) { return (rank + 1) * 2654435761 % 2147483647; }
-
-void WriteEvents(int64_t count, Random& random) {
+void WriteEvents(int64_t count, Keys keys, Random& random) {
   constexpr int64_t kUsers = 1'300'000;  // About 1M appear in 20M events.
   constexpr int64_t kItems = 100'000;
   constexpr int64_t kVisitors = 30'000;  // Users active at any one time.
@@ -98,7 +114,11 @@ void WriteEvents(int64_t count, Random& random) {
     // are exactly one gap apart.
     time = (time & ~int64_t{1}) | (time / kSessionGapMs & 1);
     const int64_t amount = 1 + random.Below(10'000);
-    std::printf("%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "\n", user, item, time, amount);
+    std::pair<int64_t, int64_t> ids(user, item);
+    if (keys == Keys::kDistinct) ids = {SparseId(count), SparseId(count)};
+    if (keys == Keys::kHot && random.Below(2) == 0) ids = {1, 1};
+    std::printf("%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "\n", ids.first, ids.second, time,
+                amount);
   }
 }
 
@@ -108,23 +128,32 @@ bool ParseCount(std::string_view text, int64_t& value) {
   return result.ec == std::errc() && result.ptr == end && value >= 0;
 }
 
+bool ParseKeys(std::string_view text, Keys& keys) {
+  if (text == "hot") keys = Keys::kHot;
+  if (text == "distinct") keys = Keys::kDistinct;
+  return text == "usual" || text == "hot" || text == "distinct";
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::string_view kind = argc > 1 ? argv[1] : "";
   int64_t size = kind == "text" ? 500'000'000 : 20'000'000;
   int64_t seed = 1;
+  Keys keys = Keys::kUsual;
   bool ok = (kind == "text" || kind == "events") && argc % 2 == 0;
   for (int i = 2; ok && i < argc; i += 2) {
     const std::string_view flag = argv[i];
     ok = (flag == "--size" && ParseCount(argv[i + 1], size)) ||
-         (flag == "--seed" && ParseCount(argv[i + 1], seed));
+         (flag == "--seed" && ParseCount(argv[i + 1], seed)) ||
+         (flag == "--keys" && ParseKeys(argv[i + 1], keys));
   }
   if (!ok) {
-    std::fputs("usage: generate text|events [--size N] [--seed S]\n", stderr);
+    std::fputs("usage: generate text|events [--size N] [--seed S] [--keys usual|hot|distinct]\n",
+               stderr);
     return 2;
   }
   Random random(seed);
-  kind == "text" ? WriteText(size, random) : WriteEvents(size, random);
+  kind == "text" ? WriteText(size, keys, random) : WriteEvents(size, keys, random);
   return std::fflush(stdout) != 0 || std::ferror(stdout);
 }

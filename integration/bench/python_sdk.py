@@ -32,7 +32,7 @@ from support.server import Server
 from support.services import joist_service
 
 # As run.py's --scale, where 1 is 500 MB of text and 20M events.
-SCALES = {"wordcount": 0.03, "sessions": 0.002, "hot_items": 0.0002, "medians": 0.015}
+SCALES = {"wordcount": 0.03, "sessions": 0.002, "hot_items": 0.0006, "medians": 0.045}
 NO_PIP_FREEZE = "--experiments=disable_logging_submission_environment"
 
 

@@ -27,6 +27,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "joist"
 WORKLOADS = {"wordcount": "text", "sessions": "events", "hot_items": "events", "medians": "events"}
 FULL_SIZE = {"text": 500_000_000, "events": 20_000_000}
 NATIVE_JOBS = {"joist-flink": ["flink"], "joist-spark": ["spark-rdd", "spark-df"]}
+KEYS = ["usual", "hot", "distinct"]
 SYSTEMS = ["floor", "flink", "spark-rdd", "spark-df", "beam", "joist", "joist-durable"]
 SYSTEMS += NATIVE_JOBS
 SHUFFLED = re.compile(rb"The engine moved (\d+) bytes between stages")
@@ -84,9 +85,10 @@ def build_java(cache: Path, name: str, jar_dir: Path) -> list[str]:
     return [*JAVA, "-cp", f"{cached(cache, name, [source, jars], make)}:{jars}", name]
 
 
-def generate(cache: Path, kind: str, scale: float, seed: int) -> Path:
+def generate(cache: Path, kind: str, scale: float, seed: int, keys: str = "usual") -> Path:
     generator = build_cxx(cache, HERE / "generate.cc")
     argv = [generator, kind, "--size", str(round(FULL_SIZE[kind] * scale)), "--seed", str(seed)]
+    argv += ["--keys", keys]
 
     def make(path: Path) -> None:
         with path.open("wb") as out:
@@ -189,7 +191,7 @@ def run(
 ) -> tuple[Usage, str, str]:
     """Returns the usage of the median run, a verdict and the output's digest."""
     before, after = command(system, workload, args)
-    data = generate(args.cache, WORKLOADS[workload], args.scale, args.seed)
+    data = generate(args.cache, WORKLOADS[workload], args.scale, args.seed, args.keys)
     usages, digest = [], ""
     for _ in range(args.repeat):
         with data.open("rb") as file:  # Every run finds its input in the page cache.
@@ -199,6 +201,8 @@ def run(
         argv = [*before, "--input", str(data), "--output", str(work / "out"), *after]
         if system == "joist-durable":
             argv += ["--state_dir", str(work / "state")]
+        if args.cores:
+            argv = ["taskset", "--cpu-list", args.cores, *argv]
         usage = measure(argv, work / "log", args.timeout)
         if usage.exit_code != 0:
             reason = "TIMED OUT" if usage.wall_s > args.timeout else f"FAILED ({usage.exit_code})"
@@ -227,7 +231,7 @@ def compare_with_native_jobs(usages: dict[str, Usage]) -> None:
             )
 
 
-def parse_args() -> argparse.Namespace:
+def parse_args(argv: list[str] | None = None) -> argparse.Namespace:
     def subset_of(choices: list[str]) -> Callable[[str], list[str]]:
         def parse(text: str) -> list[str]:
             if unknown := set(text.split(",")) - set(choices):
@@ -254,13 +258,15 @@ def parse_args() -> argparse.Namespace:
     )
     add("--scale", type=float, default=1.0, help="1 is 500 MB of text and 20M events")
     add("--seed", type=int, default=1, help="seed of the inputs")
+    add("--keys", choices=KEYS, default="usual", help="hot: one has half of the records")
+    add("--cores", help="run on these only, as in 0 or 0-3")
     add("--repeat", type=int, default=1, help="report the median of this many runs")
     add("--timeout", type=float, default=3600, help="seconds allowed for one run")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--cache", type=Path, default=CACHE, help="where builds, inputs and outputs go")
     add("--joist-args", type=shlex.split, default="", help="appended to Joist's command line")
     add("--beam-args", type=shlex.split, default="", help="Beam pipeline options")
-    args = parser.parse_args()
+    args = parser.parse_args(argv)
     if args.scale <= 0 or args.repeat < 1 or args.seed < 0:
         parser.error("--scale and --repeat must be positive, and --seed not negative")
     args.cache = args.cache.resolve()
@@ -278,7 +284,7 @@ def main() -> int:
             program = command(system, workload, args)[0][0]
             if not shutil.which(program):
                 sys.exit(f"{program} is not executable")
-        generate(args.cache, WORKLOADS[workload], args.scale, args.seed)
+        generate(args.cache, WORKLOADS[workload], args.scale, args.seed, args.keys)
 
     results = []
     print("workload   system          wall s    CPU s  RSS MB  wall x   CPU x  output")

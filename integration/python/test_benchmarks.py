@@ -33,3 +33,12 @@ def test_the_durability_benchmarks_give_right_results_at_a_small_size(programs):
     printed = subprocess.check_output(command, text=True, timeout=300)
 
     assert printed.count("###") == 3
+
+
+def test_the_overhead_benchmarks_give_right_results_at_a_small_size(programs):
+    command = [sys.executable, RUN.with_name("overhead.py"), "--scale=0.004", "--repeat=1"]
+    environment = {**os.environ, "JOIST_BIN": str(programs)}
+
+    printed = subprocess.check_output(command, env=environment, text=True, timeout=300)
+
+    assert printed.count("###") == 3

@@ -9,26 +9,45 @@
 
 #include <joist/joist.h>
 
-inline std::string_view Field(std::string_view line, int index) {
-  size_t start = 0;
-  for (int i = 0; i < index; ++i) {
-    start = line.find(',', start) + 1;
-    if (start == 0) throw std::invalid_argument("too few fields: '" + std::string(line) + "'");
-  }
-  return line.substr(start, line.find(',', start) - start);
-}
+// Each method takes the next field, and throws if the line has no such field.
+class Fields {
+ public:
+  explicit Fields(std::string_view line) : line_(line) {}
 
-inline int64_t NumberField(std::string_view line, int index) {
-  const std::string_view field = Field(line, index);
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), number);
-  if (error != std::errc() || end != field.data() + field.size()) {
-    throw std::invalid_argument("not a number: '" + std::string(field) + "'");
+  std::string_view Text() {
+    const std::string_view rest = Rest();
+    const std::string_view field = rest.substr(0, rest.find(','));
+    next_ += field.size() + 1;
+    return field;
   }
-  return number;
-}
 
-// The field is in milliseconds since 1970.
-inline joist::Timestamp TimeField(std::string_view line, int index) {
-  return joist::Timestamp::FromMillis(NumberField(line, index));
-}
+  Fields& Skip(int count = 1) {
+    for (int i = 0; i < count; ++i) Text();
+    return *this;
+  }
+
+  int64_t Number() {
+    const std::string_view rest = Rest();
+    int64_t number = 0;
+    const auto [end, error] = std::from_chars(rest.begin(), rest.end(), number);
+    if (error != std::errc() || (end != rest.end() && *end != ',')) Fail("not a number", Text());
+    next_ += end - rest.begin() + 1;
+    return number;
+  }
+
+  // The field is in milliseconds since 1970.
+  joist::Timestamp Time() { return joist::Timestamp::FromMillis(Number()); }
+
+ private:
+  std::string_view Rest() const {
+    if (next_ > line_.size()) Fail("too few fields", line_);
+    return line_.substr(next_);
+  }
+
+  [[noreturn]] static void Fail(const char* problem, std::string_view text) {
+    throw std::invalid_argument(std::string(problem) + ": '" + std::string(text) + "'");
+  }
+
+  std::string_view line_;
+  size_t next_ = 0;
+};

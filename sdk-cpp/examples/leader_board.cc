@@ -31,9 +31,9 @@ int main(int argc, char** argv) {
   parser.Required("input", input, "The files to read: a path or a glob");
   parser.Required("output", output, "The prefix of the files to write");
 
-  const auto time_of = [](std::string_view line) { return TimeField(line, 2); };
+  const auto time_of = [](std::string_view line) { return Fields(line).Skip(2).Time(); };
   const auto parse = [](std::string_view line) {
-    return Score(Field(line, 1), NumberField(line, 3));
+    return Score(Fields(line).Skip().Text(), Fields(line).Skip(3).Number());
   };
   const joist::AfterCount any_news(1);
   const auto hourly =

@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
   parser.Required("output", output, "The prefix of the files to write");
 
   const auto parse = [](std::string_view line, joist::Emitter<int64_t>& users) {
-    users.At(TimeField(line, 2), NumberField(line, 0));
+    users.At(Fields(line).Skip(2).Time(), Fields(line).Number());
   };
   const auto length = [](int64_t /*user*/, const joist::ElementInfo& info) {
     return int64_t{(info.window.end - kGap - info.window.start) / std::chrono::minutes(1)};

@@ -23,7 +23,10 @@ int main(int argc, char** argv) {
   parser.Required("output", output, "The prefix of the files to write");
 
   const auto parse = [](std::string_view line, joist::Emitter<UserActivity>& emit) {
-    emit.At(TimeField(line, 2), {NumberField(line, 0), {1, NumberField(line, 3)}});
+    Fields fields(line);
+    const int64_t user = fields.Number();
+    const joist::Timestamp time = fields.Skip().Time();
+    emit.At(time, {user, {1, fields.Number()}});
   };
   const auto add = [](const Activity& a, const Activity& b) {
     return Activity{a.events + b.events, a.amount + b.amount};

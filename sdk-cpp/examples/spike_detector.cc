@@ -80,8 +80,10 @@ int main(int argc, char** argv) {
   parser.Optional("disorder_ms", disorder_ms, "How far a line may be behind an earlier one");
   parser.Optional("end_ms", detect.end_ms, "When the log stops, so that its end is not a dip");
 
-  const auto time_of = [](std::string_view line) { return TimeField(line, 0); };
-  const auto query_of = [](std::string_view line) { return std::string(Field(line, 1)); };
+  const auto time_of = [](std::string_view line) { return Fields(line).Time(); };
+  const auto query_of = [](std::string_view line) {
+    return std::string(Fields(line).Skip().Text());
+  };
 
   joist::Pipeline pipeline(parser.Parse(argc, argv));
   const auto lines =

@@ -39,6 +39,13 @@ absl::Status CheckRunnable(const Graph& graph, const PipelineOptions& options) {
   return absl::OkStatus();
 }
 
+bool IsVolatile(const PipelineOptions& options) {
+  const std::string& engine = options.engine;
+  return options.job_endpoint.empty() && options.state_dir.empty() &&
+         options.dump_pipeline.empty() &&
+         (engine.empty() || engine == "local" || engine == "direct");
+}
+
 absl::StatusOr<PipelineResult> Dump(const job_pb::PrepareJobRequest& request,
                                     const std::string& path) {
   try {
@@ -159,7 +166,8 @@ PipelineResult PipelineResult::Drain() const {
 }
 
 Pipeline::Pipeline(PipelineOptions options)
-    : PBegin({std::make_shared<internal::Graph>(/*checks_keys=*/options.engine == "direct")}),
+    : PBegin({std::make_shared<internal::Graph>(/*checks_keys=*/options.engine == "direct",
+                                                internal::IsVolatile(options))}),
       options_(std::move(options)) {}
 
 PipelineResult Pipeline::Run() const {

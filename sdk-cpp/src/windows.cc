@@ -5,15 +5,9 @@
 namespace joist {
 namespace {
 
-// The latest of `offset` plus a multiple of `period` that is not after `time`. It is left in
-// milliseconds, since it may lie before Timestamp::Min().
-int64_t StartAtOrBefore(int64_t time, Duration period, Duration offset) {
-  const int64_t past = (time - offset.count() % period.count()) % period.count();
-  return time - (past < 0 ? past + period.count() : past);
-}
-
-IntervalWindow WindowFrom(int64_t start, Duration size) {
-  return {Timestamp::FromMillis(start), Timestamp::FromMillis(start + size.count())};
+template <typename WindowFn>
+internal::WindowRule RuleOf(const WindowFn& fn) {
+  return internal::StandardRule<WindowFn>::Of(fn);
 }
 
 bool IsSensible(Duration length) {
@@ -44,7 +38,8 @@ std::optional<std::string> FindFault(const internal::Trigger& trigger) {
 }  // namespace
 
 std::array<IntervalWindow, 1> FixedWindows::Assign(Timestamp time) const {
-  return {WindowFrom(StartAtOrBefore(time.millis(), size, offset), size)};
+  const internal::WindowRule rule = RuleOf(*this);
+  return {rule.WindowFrom(rule.LatestStart(time.millis()))};
 }
 
 IntervalWindow FixedWindows::SideInputWindow(const IntervalWindow& main) const {
@@ -52,18 +47,20 @@ IntervalWindow FixedWindows::SideInputWindow(const IntervalWindow& main) const {
 }
 
 std::vector<IntervalWindow> SlidingWindows::Assign(Timestamp time) const {
+  const internal::WindowRule rule = RuleOf(*this);
   std::vector<IntervalWindow> windows;
   windows.reserve(static_cast<size_t>(size / period) + 1);
-  for (int64_t start = StartAtOrBefore(time.millis(), period, offset);
-       start + size.count() > time.millis(); start -= period.count()) {
-    windows.push_back(WindowFrom(start, size));
+  for (int64_t start = rule.LatestStart(time.millis()); start + size.count() > time.millis();
+       start -= period.count()) {
+    windows.push_back(rule.WindowFrom(start));
   }
   return windows;
 }
 
 IntervalWindow SlidingWindows::SideInputWindow(const IntervalWindow& main) const {
   const int64_t too_early = main.MaxTimestamp().millis() - size.count();
-  return WindowFrom(StartAtOrBefore(too_early, period, offset) + period.count(), size);
+  const internal::WindowRule rule = RuleOf(*this);
+  return rule.WindowFrom(rule.LatestStart(too_early) + period.count());
 }
 
 namespace internal {

@@ -73,6 +73,24 @@ TEST_CASE("groupings work per window") {
   test::CheckSucceeds(pipeline);
 }
 
+TEST_CASE("an element in several windows becomes as many when it is windowed again") {
+  const Pipeline pipeline(test::OnEachEngine());
+  const auto sliding =
+      Timed(pipeline, {{"a", 12}}) | WindowInto(SlidingWindows{seconds(15), seconds(5)});
+  Sums(sliding | WindowInto(FixedWindows{seconds(20)})) |
+      AssertThat(HasElements(Lines{"a [0, 20) 36"}));
+  test::CheckSucceeds(pipeline);
+}
+
+TEST_CASE("a value that is too late for its session is not saved by a neighbour in its bundle") {
+  const Pipeline pipeline(test::OnEachEngine());
+  TestStream<Entry> stream;
+  stream.AdvanceWatermark(At(12)).Add({{At(0), {"a", 1}}, {At(8), {"a", 2}}});
+  Sums(pipeline | stream | WindowInto(Sessions{seconds(10)})) |
+      AssertThat(HasElements(Lines{"a [8, 18) 2"}));
+  test::CheckSucceeds(pipeline);
+}
+
 TEST_CASE("a pane's timestamp follows its output time") {
   const Pipeline pipeline(test::OnEachEngine());
   const auto entries = Timed(pipeline, {{"a", 5}, {"a", 2}, {"a", 8}});

@@ -44,6 +44,13 @@ class StateChannel final : public QuietChannel {
     return page;
   }
 
+  // Answers all but the last, as a runner does whose reply is full.
+  std::vector<std::string> ReadSomeState(const std::vector<StateRequest>& requests) override {
+    std::vector<std::string> values;
+    for (size_t i = 0; i + 1 < requests.size(); ++i) values.push_back(stored[requests[i].key].bag);
+    return values;
+  }
+
   void WriteState(const std::vector<StateRequest>& requests) override {
     for (const StateRequest& request : requests) {
       Cells& cells = stored[request.key];
@@ -116,6 +123,29 @@ TEST_CASE("a large cache is not kept, but rewriting one value does not make it l
     rig.state.FinishBundle();
   }
   CHECK((rig.channel.reads > 1) == grows);
+}
+
+TEST_CASE("a bag that one batch has read is fetched ahead for the keys of the next") {
+  CacheRig rig;
+  rig.channel.stored = {{"b", {"B"}}, {"c", {"C"}}, {"d", {"D"}}};
+  rig.state.StartBundle("token");
+  rig.state.Enter("b", {});
+  rig.state.Append({kBag}, "+");
+  REQUIRE_FALSE(rig.state.StartBatch());
+  rig.state.Enter("a", {});
+  rig.state.Read({kBag});
+
+  REQUIRE(rig.state.StartBatch());
+  for (const char* key : {"a", "b", "c", "b", "d"}) rig.state.Expect(key, {});
+  rig.state.FetchExpected();
+
+  std::string seen;
+  for (const char* key : {"a", "b", "c", "d"}) {
+    rig.state.Enter(key, {});
+    seen += rig.state.Read({kBag});
+  }
+  CHECK(seen == "B+CD");
+  CHECK(rig.channel.reads == 2);  // Of the first key, and of the one that the reply left out.
 }
 
 // Does one random thing to the current key, and the same to its model.

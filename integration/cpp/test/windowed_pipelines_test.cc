@@ -82,7 +82,8 @@ struct ApplyWindowedStep {
   static constexpr bool kRetracts = !std::is_same_v<Collection, Table>;
 
   Collection Expand(const Collection& input) const {
-    return DoWork(Window(input)) | Map(FinishRow{step});
+    const auto same = [](const Row& row) { return row; };  // Windows pass a Map unresolved.
+    return DoWork(Window(input) | Map(same)) | Map(FinishRow{step});
   }
 
   Collection Window(const Collection& input) const {
@@ -156,6 +157,7 @@ struct AddToChecksum {
 int64_t CheckAgainstBatch(int seed, const std::string& mode, bool retracts) {
   const WindowedProgram program = RandomWindowedProgram(seed, retracts);
   PipelineOptions options{.mode = mode, .parallelism = 2};
+  if (seed % 7 == 1) options.optimizer = "fusion";  // Which sends no packs or compact chunks.
   if (seed % 3 == 0) options = {.engine = "direct", .mode = mode, .direct_seed = seed};
   const Pipeline pipeline(options);
   const Table events = Read(program, /*is_bounded=*/seed % 4 == 0, pipeline);

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "frames.h"
-#include "joist/stage/key_group.h"
+#include "joist/model/key_group.h"
 
 namespace joist::internal {
 

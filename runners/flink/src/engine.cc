@@ -11,8 +11,8 @@
 #include "job_watcher.h"
 #include "joist/cluster/installation.h"
 #include "joist/model/format.h"
+#include "joist/model/key_group.h"
 #include "joist/model/status.h"
-#include "joist/stage/key_group.h"
 #include "local_cluster.h"
 
 namespace joist::internal {

@@ -98,9 +98,8 @@ class StateService final : public RoutedService<fn_pb::BeamFnState> {
   absl::StatusOr<StatePage> Answer(fn_pb::StateRequest& request) const {
     const std::shared_ptr<Exchange> bundle = routes().bundles.Find(request.instruction_id());
     if (!bundle) return absl::NotFoundError("No running bundle has that instruction id.");
-    const bool is_batch =
-        request.has_append() && request.state_key().runner().key() == kStateBatchKey;
-    return is_batch ? ApplyBatch(*bundle, request.append().data()) : AnswerOne(*bundle, request);
+    if (request.state_key().runner().key() != kStateBatchKey) return AnswerOne(*bundle, request);
+    return AnswerBatch(*bundle, request.get().continuation_token());
   }
 
   static absl::StatusOr<StatePage> AnswerOne(Exchange& bundle, fn_pb::StateRequest& request) {
@@ -110,15 +109,26 @@ class StateService final : public RoutedService<fn_pb::BeamFnState> {
     return taken.status();
   }
 
-  static absl::StatusOr<StatePage> ApplyBatch(Exchange& bundle, std::string_view data) {
-    fn_pb::StateRequest write;
-    for (ByteReader in(data); !in.done();) {
-      const std::string_view bytes = in.GetBytes();
-      // What does not parse is refused as an empty request is.
-      if (!write.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) write.Clear();
-      JOIST_RETURN_IF_ERROR(AnswerOne(bundle, write).status());
+  static absl::StatusOr<StatePage> AnswerBatch(Exchange& bundle, std::string_view batch) {
+    ByteWriter reply;
+    bool is_reply_full = false;
+    StateRequest request;
+    for (ByteReader in(batch); !in.done();) {
+      ReadFromStateBatch(in, request);
+      if (!in.ok()) {
+        const absl::Status failure = Misbehaved("sent a malformed batch of state requests");
+        bundle.Fail(failure);
+        return failure;
+      }
+      const bool is_read = request.operation == StateRequest::Operation::kGet;
+      if (is_read && is_reply_full) continue;
+      JOIST_ASSIGN_OR_RETURN(const StatePage page, bundle.OnState(request));
+      if (!is_read) continue;
+      is_reply_full =
+          !page.continuation.empty() || reply.size() + page.data.size() > kMaxStateBatchReply;
+      if (!is_reply_full) reply.PutBytes(page.data);
     }
-    return StatePage();
+    return StatePage{.data = reply.Release()};
   }
 };
 

@@ -3,6 +3,7 @@
 #include <google/protobuf/text_format.h>
 
 #include "catch.h"
+#include "joist/model/state_batches.h"
 #include "joist/model/state_use.h"
 #include "rig.h"
 
@@ -160,6 +161,35 @@ TEST_CASE("state requests find their bundle without a worker id") {
   REQUIRE(rig.AwaitBundle().ok());
   const auto late = StateRequestFor(bundle, "get {} state_key { runner {} }");
   CHECK_FALSE(rig.harness->Ask(late).error().empty());
+}
+
+TEST_CASE("a batch of state requests applies in order, and its reply is bounded") {
+  using Operation = StateRequest::Operation;
+  Rig rig;
+  const std::string large(kMaxStateBatchReply / 2 + 1, 'x');
+  rig.io.page = StatePage{large};
+  rig.Connect();
+  rig.StartBundle();
+  fn_pb::StateRequest batch = StateRequestFor(rig.harness->WorkThroughBundle(), "");
+  batch.mutable_state_key()->mutable_runner()->set_key(kStateBatchKey);
+  const std::string requests =
+      EncodeStateBatch({{.key = "answered"},
+                        {.key = "too much"},
+                        {.key = "skipped"},
+                        {.operation = Operation::kAppend, .key = "written", .data = "!"}});
+
+  batch.mutable_get()->set_continuation_token(requests);
+  const std::string reply = rig.harness->Ask(batch).get().data();
+
+  ByteReader in(reply);
+  CHECK((in.GetBytes() == large && in.done()));
+  for (const std::string expected : {"answered", "too much", "written!"}) {
+    const StateRequest request = rig.io.state_requests.Take();
+    CHECK(request.key + request.data == expected);
+  }
+  batch.mutable_get()->set_continuation_token(requests.substr(0, 5));
+  CHECK_THAT(rig.harness->Ask(batch).error(), HasText("malformed batch"));
+  CHECK_FALSE(rig.AwaitBundle().ok());
 }
 
 TEST_CASE("the user's error aborts the bundle, with no end markers and no data stream") {

@@ -5,6 +5,8 @@
 
 #include "fusion/fusion.h"
 #include "fusion/rounds.h"
+#include "joist/model/compact_values.h"
+#include "joist/model/packs.h"
 #include "joist/model/status.h"
 #include "lower.h"
 #include "proto/go_dialect.h"
@@ -25,6 +27,24 @@ int KeyGroupsFor(const Plan& plan) {
   return is_bounded ? kBoundedKeyGroups : plan.key_groups;
 }
 
+// Wherever an output goes only to groupings of bounded input.
+void AskForCompactChunks(Plan& plan, const ProgramWriter& writer) {
+  const auto is_batch_grouping = [&](const Destination& to) {
+    const Stage& reader = plan.stages[to.stage];
+    return !to.side_input && reader.kind == Stage::Kind::kGrouping && reader.is_bounded;
+  };
+  for (Stage& stage : plan.stages) {
+    if (!stage.program) continue;
+    if (!writer.HasCapability(stage.program->environment_id, urn::kCompactChunks)) continue;
+    std::vector<size_t> sinks;
+    for (size_t i = 0; i < stage.outputs.size(); ++i) {
+      const std::vector<Destination>& readers = stage.outputs[i].destinations;
+      if (!readers.empty() && std::ranges::all_of(readers, is_batch_grouping)) sinks.push_back(i);
+    }
+    AnnotateSinks(*stage.program, sinks, urn::kCompactChunks, std::to_string(plan.key_groups));
+  }
+}
+
 // All the passes that can refuse a pipeline.
 absl::StatusOr<PlanGraph> ReadAndRewrite(const pipeline_pb::Pipeline& pipeline,
                                          Optimization optimization) {
@@ -32,7 +52,11 @@ absl::StatusOr<PlanGraph> ReadAndRewrite(const pipeline_pb::Pipeline& pipeline,
   // Go calls the output of every DoFn that can pause unbounded, and offers no way to say otherwise.
   JOIST_RETURN_IF_ERROR(ValidateGraph(graph, /*sources_may_end=*/IsFromGo(pipeline.components())));
   JOIST_RETURN_IF_ERROR(PlanRetractions(graph));
-  if (optimization != Optimization::kOff) LiftCombiners(graph);
+  const auto can_pack = [&](const std::string& environment) {
+    return optimization == Optimization::kFull &&
+           ProgramWriter(pipeline).HasCapability(environment, urn::kMergePacks);
+  };
+  if (optimization != Optimization::kOff) LiftCombiners(graph, can_pack);
   JOIST_RETURN_IF_ERROR(AlignCoders(graph));
   ExpandSplittables(graph);
   return graph;
@@ -53,11 +77,13 @@ absl::StatusOr<Plan> MakePlan(const pipeline_pb::Pipeline& pipeline, Optimizatio
   ConnectStages(graph, stages);
   if (optimization == Optimization::kFull) SinkFlattens(graph, stages);
 
-  Plan plan = Lower(graph, stages, ProgramWriter(pipeline));
+  const ProgramWriter writer(pipeline);
+  Plan plan = Lower(graph, stages, writer);
   plan.key_groups = KeyGroupsFor(plan);
   for (Stage& stage : plan.stages) stage.multimap_values = MultimapValuesOf(stage);
   if (optimization == Optimization::kFull) {
     FuseRounds(plan);
+    AskForCompactChunks(plan, writer);
   } else {
     NumberShuffles(plan);
   }

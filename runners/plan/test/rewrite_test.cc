@@ -1,6 +1,8 @@
 #include <string>
 
 #include "catch.h"
+#include "joist/model/compact_values.h"
+#include "joist/model/packs.h"
 #include "pipeline_builder.h"
 #include "rewrite/rewrites.h"
 #include "wire_coders.h"
@@ -21,7 +23,7 @@ const CoderSpec& InputCoder(const PlanGraph& graph, const std::string& name) {
 bool IsLifted(const PipelineBuilder& p) {
   PlanGraph graph = p.ToGraph();
   const Names before = NamesOf(graph);
-  LiftCombiners(graph);
+  LiftCombiners(graph, [](const std::string& /*environment*/) { return false; });
   return NamesOf(graph) != before;
 }
 
@@ -85,7 +87,7 @@ TEST_CASE("a lifted combiner shuffles accumulators") {
   }
   PlanGraph graph = p.ToGraph();
 
-  LiftCombiners(graph);
+  LiftCombiners(graph, [](const std::string& /*environment*/) { return false; });
 
   CHECK(NamesOf(graph) == Names{"Read/Start", "Read", "Sum/Precombine", "Sum/Group", "Sum/Merge",
                                 "Sum/Extract", "Write"});
@@ -189,6 +191,38 @@ TEST_CASE("values in the outer context become nested ones") {
   CHECK(nest(KvOf(kOpaque, kText), "wxyz") == "\4wxyz");
   CHECK(nest(kPairs, "\7k") == "malformed");
   CHECK(nest(kNumber, "\5\5") == "malformed");
+}
+
+TEST_CASE("accumulators travel in packs only where whole windows fire, in an SDK that offers it") {
+  PipelineBuilder p;
+  p.CombinePerKey("Sum", p.Source("Read"));
+  const auto packs = [&](Optimization optimization) {
+    const Plan plan = p.ToPlan(optimization);
+    return plan.stages.back().input.element.components.at(0) == kNumber;
+  };
+  CHECK_FALSE(packs(Optimization::kFull));
+  p.environment("sdk").add_capabilities(urn::kMergePacks);
+  CHECK(packs(Optimization::kFull));
+  CHECK_FALSE(packs(Optimization::kFusion));
+  p.strategy("global").set_allowed_lateness(1);
+  CHECK_FALSE(packs(Optimization::kFull));
+}
+
+TEST_CASE("compact chunks are asked of an SDK that offers them, for groupings alone") {
+  PipelineBuilder p;
+  p.Group("Group", p.Source("Read"));
+  const auto key_groups_asked = [&] {
+    const Plan plan = p.ToPlan();
+    const Stage& stage = StageRunning(plan, "Read");
+    const auto sink = DescriptorOf(stage.program).transforms().at(stage.program->sink_ids.at(0));
+    const auto asked = sink.annotations().find(urn::kCompactChunks);
+    return asked == sink.annotations().end() ? "" : asked->second;
+  };
+  CHECK(key_groups_asked().empty());
+  p.environment("sdk").add_capabilities(urn::kCompactChunks);
+  CHECK(key_groups_asked() == "512");
+  p.Stateful("Keep", "Read");
+  CHECK(key_groups_asked().empty());
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 #include "book_table.h"
 #include "joist/model/format.h"
+#include "joist/model/key_group.h"
 #include "joist/model/status.h"
-#include "joist/stage/key_group.h"
 #include "stage_context.h"
 
 namespace joist::internal {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "joist/model/key_group.h"
 #include "joist/model/urns.h"
 #include "joist/model/wire.h"
-#include "joist/stage/key_group.h"
 #include "stage_driver.h"
 
 namespace joist::internal::kernel_test {

@@ -3,10 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "joist/model/compact_values.h"
+#include "joist/model/key_group.h"
 #include "joist/model/urns.h"
-#include "joist/stage/key_group.h"
 #include "joist/stage/memory_store.h"
 #include "stage_driver.h"
+#include "storage/compact_pages.h"
 
 namespace joist::internal::kernel_test {
 namespace {
@@ -104,6 +106,72 @@ TEST_CASE("a worker may cut its output anywhere") {
 
   REQUIRE(driver.emitted.size() == 1);
   CHECK(ContentOf(driver.emitted[0].block) == output);
+}
+
+// As a harness would send them to a job of `key_groups`.
+std::string ChunkOf(const std::vector<Value>& values, int key_groups) {
+  std::vector<OpenPart> parts(key_groups);
+  CompactHeaders headers;
+  for (const Value& value : values) {
+    const std::string whole = EncodeValues({value});
+    const std::string element = EncodeBytes(value.key) + EncodeBytes(value.value);
+    headers.Set(whole.substr(0, whole.size() - element.size()));
+    headers.PutValue(element, parts[KeyGroupOf(EncodeBytes(value.key), key_groups)]);
+  }
+  CompactChunk chunk{.key_groups = key_groups, .min_timestamp = values.front().time};
+  for (int i = 0; i < key_groups; ++i) {
+    if (parts[i].count > 0) chunk.parts.push_back({i, parts[i].count, parts[i].values.view()});
+  }
+  ByteWriter out;
+  chunk.Write(out);
+  return out.Release();
+}
+
+TEST_CASE("a compact chunk reaches its key groups, whether or not the job is as it was planned") {
+  const int planned_key_groups = GENERATE(8, 3);
+  const bool is_bounded = GENERATE(true, false);
+  Plan plan = FanOutPlan({{.stage = 2}});
+  plan.stages[2].kind = Stage::Kind::kGrouping;
+  plan.stages[2].is_bounded = is_bounded;
+  StageDriver driver(plan);
+  std::vector<Value> values;
+  values.reserve(60);
+  for (int i = 0; i < 60; ++i) {
+    values.push_back({std::to_string(i), "v", At(7 + i / 25), {Span(0, 100), Span(5, 105)}});
+  }
+  const std::vector<Value> plain(values.begin() + 20, values.begin() + 30);
+
+  driver.RunAll([&](Transaction& attempt) {
+    Must(attempt.OnOutput(0, ChunkOf({values.begin(), values.begin() + 20}, planned_key_groups)));
+    Must(attempt.OnOutput(0, EncodeValues(plain)));
+    Must(attempt.OnOutput(0, ChunkOf({values.begin() + 30, values.end()}, planned_key_groups)));
+  });
+
+  const Block& block = driver.emitted.at(0).block;
+  const WindowedValueLayout layout = Must(WindowedValueLayout::For(IntervalCoders()));
+  std::vector<Value> staged;
+  for (int group = 0; group < plan.key_groups; ++group) {
+    std::string part(Must(block.data->Read(group)).bytes);
+    if (is_bounded) part = ExpandCompactValues(part, layout).value_or("");
+    const std::vector<Value> decoded = DecodeValues(part, false);
+    CHECK(std::ssize(decoded) == block.counts.at(group));
+    for (const Value& value : decoded) CHECK(KeyGroupOf(EncodeBytes(value.key), 8) == group);
+    staged.insert(staged.end(), decoded.begin(), decoded.end());
+  }
+  CHECK(Sorted(staged) == Sorted(values));
+  CHECK(block.min_timestamp == At(7));
+}
+
+TEST_CASE("a compact chunk that is cut short or names no key group is garbage") {
+  StageDriver driver(FanOutPlan({{.stage = 2}}));
+  const auto bundle = driver.TakeBundle();
+  const std::string chunk = ChunkOf({{"key", "value", At(1), {Span(0, 5)}}}, 8);
+  for (size_t size = 8; size < chunk.size(); ++size) {
+    CHECK(absl::IsInvalidArgument(driver.Begin(*bundle)->OnOutput(0, chunk.substr(0, size))));
+  }
+  ByteWriter astray;
+  CompactChunk{.key_groups = 8, .parts = {{8, 1, "\1"}}}.Write(astray);
+  CHECK(absl::IsInvalidArgument(driver.Begin(*bundle)->OnOutput(0, astray.view())));
 }
 
 TEST_CASE("garbage from a worker is a status that names the collection") {

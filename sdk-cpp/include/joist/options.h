@@ -21,7 +21,7 @@ struct PipelineOptions {
   std::string environment_type;
   std::string environment_config;  // The worker pool for EXTERNAL, or the image for DOCKER.
 
-  std::string engine;     // local or direct.
+  std::string engine;     // local, direct, flink or spark.
   std::string optimizer;  // off, fusion or full.
   std::string mode;       // batch, micro-batch or streaming.
   std::optional<int> parallelism;
@@ -34,6 +34,13 @@ struct PipelineOptions {
   std::string state_dir;
   std::string productions;  // strong or weak.
   bool update = false;      // Take the place, and the state, of the job called job_name.
+
+  // For the engines flink and spark. With no master, a cluster starts on the job server's machine.
+  std::string flink_master;  // HOST:PORT of its REST API.
+  std::string spark_master;  // spark://HOST:PORT.
+  std::string checkpoint_dir;
+  std::optional<int> checkpoint_interval;  // In milliseconds.
+  std::string savepoint_path;              // Of Flink's, from which the job goes on.
 
   std::string dump_pipeline;  // A file to write the pipeline to, in place of running it.
   bool detach = false;        // Run() returns once the job is accepted.

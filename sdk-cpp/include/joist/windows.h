@@ -50,4 +50,24 @@ struct Sessions {
   Duration gap{0};
 };
 
+namespace internal {
+
+template <>
+struct StandardRule<FixedWindows> {
+  static WindowRule Of(const FixedWindows& fn) { return {fn.size, fn.size, fn.offset % fn.size}; }
+};
+
+template <>
+struct StandardRule<SlidingWindows> {
+  static WindowRule Of(const SlidingWindows& fn) {
+    return {fn.size, fn.period, fn.offset % fn.period};
+  }
+};
+
+template <>
+struct StandardRule<Sessions> {
+  static WindowRule Of(const Sessions& fn) { return {.size = fn.gap}; }
+};
+
+}  // namespace internal
 }  // namespace joist

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +32,21 @@ class LineReader {
     const std::string_view line(start, static_cast<const char*>(feed));
     next_ += line.size() + 1;
     return line;
+  }
+
+  // As that, for as many lines as fit in `lines`. Returns how many there were.
+  size_t Next(std::span<std::string_view> lines) {
+    for (size_t count = 0; count < lines.size(); ++count) {
+      const std::optional<std::string_view> line = Next();
+      if (!line) return count;
+      lines[count] = *line;
+    }
+    return lines.size();
+  }
+
+  // Where in the file a line of the buffer starts.
+  int64_t OffsetOf(std::string_view line) const {
+    return buffer_offset_ + (line.data() - buffer_.data());
   }
 
   // Where in the file the next line starts.

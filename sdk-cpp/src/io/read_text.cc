@@ -1,7 +1,9 @@
 #include "io/read_text.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <span>
 #include <stdexcept>
 
 #include "io/line_reader.h"
@@ -87,17 +89,23 @@ struct ReadLines {
   // Returns false at the end of the restriction.
   static bool EmitBuffered(LineReader& lines, RestrictionTracker<OffsetRange>& tracker,
                            Output<std::string>& output) {
-    output.Lend(lines.buffer());
-    bool is_claimed = true;
-    while (is_claimed) {
-      const int64_t offset = lines.offset();
-      const std::optional<std::string_view> line = lines.Next();
-      if (!line) break;
-      is_claimed = tracker.TryClaim(offset);
-      if (is_claimed) output(*line);
+    std::array<std::string_view, kMaxBatchSize> batch;
+    const auto offset_of = [&](std::string_view line) { return lines.OffsetOf(line); };
+    while (true) {
+      // A claim takes a lock, so it covers as many lines as the readers take at once.
+      const size_t limit = std::clamp<size_t>(output.outlet().limit(), 1, batch.size());
+      std::span<const std::string_view> read(batch.data(), lines.Next({batch.data(), limit}));
+      if (read.empty()) return true;
+      const bool is_claimed = tracker.TryClaim(offset_of(read.back()));
+      if (!is_claimed) {
+        const auto end = std::ranges::lower_bound(read, tracker.restriction().end, {}, offset_of);
+        read = {read.begin(), end};
+      }
+      output.Lend(lines.buffer());
+      for (const std::string_view line : read) output(line);
+      output.Flush();
+      if (!is_claimed) return false;
     }
-    output.Flush();
-    return is_claimed;
   }
 
   TextOptions options;

@@ -34,7 +34,7 @@ std::string ReceiptFor(const std::string& path, uint32_t checksum) {
 }  // namespace
 
 std::string RandomName() {
-  std::random_device random;
+  thread_local std::random_device random;  // Opening one costs more than a small file does.
   return Format("{:08x}{:08x}{:08x}", random(), random(), random());
 }
 
@@ -44,6 +44,7 @@ std::string DirectoryOf(const std::string& path) {
 
 TemporaryShard::TemporaryShard(const std::string& directory, const ShardStyle& style)
     : path_(Format("{}/{}", directory, RandomName())),
+      is_synced_(style.is_synced),
       file_(FileSystemFor(path_).Create(path_)),
       compressor_(CompressorFor(style.suffix)) {
   if (style.header) WriteLine(*style.header);
@@ -53,7 +54,7 @@ std::string TemporaryShard::Close() {
   WriteBuffer();
   if (compressor_ != nullptr) Store(compressor_->Finish());
   file_->Close();
-  FileSystemFor(path_).Sync(path_);
+  if (is_synced_) FileSystemFor(path_).Sync(path_);
   return ReceiptFor(path_, checksum_);
 }
 

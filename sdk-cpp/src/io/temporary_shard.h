@@ -31,7 +31,7 @@ class TemporaryShard {
     if (buffer_.size() >= kBufferBytes) WriteBuffer();
   }
 
-  // Returns a receipt for the complete file, which then survives a loss of power: "PATH#CRC32".
+  // Returns a receipt for the complete file: "PATH#CRC32".
   std::string Close();
 
  private:
@@ -41,6 +41,7 @@ class TemporaryShard {
   void Store(std::string_view bytes);
 
   std::string path_;
+  bool is_synced_;
   std::unique_ptr<OutputFile> file_;
   std::unique_ptr<Compressor> compressor_;  // May be null.
   ByteWriter buffer_;

@@ -8,8 +8,9 @@ namespace joist::internal {
 namespace {
 
 constexpr int64_t kLeastRangeBytes = int64_t{16} << 10;
-constexpr int64_t kMostRangeBytes = int64_t{4} << 20;
+constexpr int64_t kMostRangeBytes = int64_t{12} << 20;
 constexpr int64_t kRangesPerFile = 256;
+constexpr int64_t kRangesPerDoubling = 16;
 
 bool IsLater(const ReplayCursor& a, const ReplayCursor& b) { return a.earliest > b.earliest; }
 
@@ -44,7 +45,9 @@ ReplayStep AdvanceReplay(ReplayCursors cursors, const TextOptions& options,
     cursors.pop_back();
 
     const int64_t size = cursor.file.size;
-    const int64_t length = std::clamp(size / kRangesPerFile, kLeastRangeBytes, kMostRangeBytes);
+    // The first results come early, and later each round of bundles pays for more lines.
+    const int64_t wanted = std::max(size / kRangesPerFile, cursor.offset / kRangesPerDoubling);
+    const int64_t length = std::clamp(wanted, kLeastRangeBytes, kMostRangeBytes);
     const OffsetRange range{cursor.offset, std::min(cursor.offset + length, size)};
     step.items.emplace_back(cursor.earliest, FileRange{cursor.file, range});
     bytes += range.end - range.begin;

@@ -75,11 +75,19 @@ struct WritePane {
 };
 
 struct PublishPane {
-  std::string operator()(const WrittenPane& pane) const {
+  std::string operator()(const WrittenPane& pane) {
     MoveIntoPlace(pane.receipt, pane.target);
-    FileSystemFor(pane.target).Sync(DirectoryOf(pane.target));
+    if (is_synced) *directory = DirectoryOf(pane.target);
     return pane.target;
   }
+
+  void FinishBundle() {
+    if (!directory->empty()) FileSystemFor(*directory).Sync(*directory);
+    directory->clear();
+  }
+
+  bool is_synced = true;
+  Transient<std::string> directory;  // Set while it has names that are not synced.
 };
 
 }  // namespace
@@ -87,7 +95,7 @@ struct PublishPane {
 PCollection<std::string> WritePanes(const PCollection<std::string>& lines, const PaneFiles& files) {
   return lines | Named("AssignShard", AssignPaneShard{files.shards}) | GroupByKey() |
          Named("Write", Map(WritePane{files})) | Reshuffle() |
-         Named("Publish", OnDurableInput{Map(PublishPane())});
+         Named("Publish", OnDurableInput{Map(PublishPane{files.style.is_synced})});
 }
 
 }  // namespace joist::internal

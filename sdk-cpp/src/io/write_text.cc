@@ -92,7 +92,8 @@ struct Publish {
       const std::optional<size_t> total = ShardTotal(FileNameOf(path));
       if (total && *total != receipts.size()) files.Remove(path);
     }
-    files.Sync(DirectoryOf(prefix));  // Before the directory goes, lest it take the files along.
+    // Before the directory goes, lest it take the files along.
+    if (style.is_synced) files.Sync(DirectoryOf(prefix));
     files.Remove(directory);
     for (const std::string& target : targets) names(target);
   }
@@ -154,15 +155,17 @@ PCollection<std::string> WriteLines(const PCollection<std::string>& lines, const
       prefix.substr(0, prefix.rfind('/') + 1) + urn::kTemporaryDirectoryPrefix + RandomName();
   if (directory.starts_with('/')) graph.current().annotations[urn::kTemporaryDirectory] = directory;
 
+  ShardStyle style = sink.style;
+  style.is_synced = !graph.is_volatile();
   if (sink.is_per_window || !graph.IsBounded(Access::RefOf(lines))) {
-    return WritePanes(lines, {prefix, sink.style, directory, sink.shards.value_or(1)});
+    return WritePanes(lines, {prefix, style, directory, sink.shards.value_or(1)});
   }
   const PCollection<std::string> all = InGlobalWindow(lines);
   const PCollection<std::string> written =
       sink.shards ? all | Named("AssignShard", Map(AssignShard{*sink.shards})) | GroupByKey() |
-                        Named("Write", Map(WriteGroup{directory, sink.style}))
-                  : all | Named("Write", ParDo(WriteBundle{directory, sink.style}));
-  const Publish publish{prefix, sink.style, directory, sink.shards.value_or(1)};
+                        Named("Write", Map(WriteGroup{directory, style}))
+                  : all | Named("Write", ParDo(WriteBundle{directory, style}));
+  const Publish publish{prefix, style, directory, sink.shards.value_or(1)};
   return lines.pipeline() | Impulse() |
          Named("Publish", OnDurableInput{ParDo(publish, AsIterable(written))});
 }

@@ -8,8 +8,10 @@
 #include <absl/strings/ascii.h>
 
 #include "joist/model/artifacts.h"
+#include "joist/model/compact_values.h"
 #include "joist/model/drain.h"
 #include "joist/model/format.h"
+#include "joist/model/packs.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
 
@@ -21,11 +23,13 @@ pipeline_pb::Environment OfKind(urn::Urn kind, const google::protobuf::Message& 
   environment.set_urn(kind);
   environment.set_payload(payload.SerializeAsString());
   for (const urn::Urn capability :
-       {urn::kBytesCoder, urn::kStringCoder, urn::kKvCoder, urn::kBoolCoder, urn::kVarintCoder,
-        urn::kDoubleCoder, urn::kIterableCoder, urn::kIntervalWindowCoder, urn::kLengthPrefixCoder,
-        urn::kGlobalWindowCoder, urn::kWindowedValueCoder, urn::kStateBackedIterableCoder,
-        urn::kRowCoder, urn::kTimerCoder, urn::kNullableCoder, urn::kMultiCoreBundles,
-        urn::kProgressReporting, urn::kTruncateSized}) {
+       {urn::kBytesCoder,        urn::kStringCoder,         urn::kKvCoder,
+        urn::kBoolCoder,         urn::kVarintCoder,         urn::kDoubleCoder,
+        urn::kIterableCoder,     urn::kIntervalWindowCoder, urn::kLengthPrefixCoder,
+        urn::kGlobalWindowCoder, urn::kWindowedValueCoder,  urn::kStateBackedIterableCoder,
+        urn::kRowCoder,          urn::kTimerCoder,          urn::kNullableCoder,
+        urn::kMultiCoreBundles,  urn::kProgressReporting,   urn::kTruncateSized,
+        urn::kMergePacks,        urn::kCompactChunks}) {
     environment.add_capabilities(capability);
   }
   return environment;

@@ -31,6 +31,11 @@ class BundleChannel {
 
   virtual Page ReadState(const StateRequest& request) = 0;
 
+  // The whole values of as many of the first reads as one request can fetch, which may be none.
+  virtual std::vector<std::string> ReadSomeState(const std::vector<StateRequest>& /*requests*/) {
+    return {};
+  }
+
   // Appends and clears, applied in order.
   virtual void WriteState(const std::vector<StateRequest>& requests) = 0;
 

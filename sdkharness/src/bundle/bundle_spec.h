@@ -29,6 +29,7 @@ struct StepSpec {
 
   // Of a source's or sink's port, or of the input of a stateful or splittable step.
   ValueCoders coders;
+  int key_groups = 0;  // Of a sink that is to send CompactChunks.
 
   Phase phase = Phase::kProcess;
   std::string function;

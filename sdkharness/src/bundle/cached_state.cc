@@ -20,7 +20,7 @@ using Operation = StateRequest::Operation;
 constexpr size_t kMaxCachedBytes = size_t{64} << 20;
 
 // Past this, it is dropped at the end of the bundle. That also sheds the state of expired windows.
-constexpr size_t kMaxKeptBytes = size_t{16} << 20;
+constexpr size_t kMaxKeptBytes = size_t{32} << 20;
 
 constexpr size_t kMaxUnsentWrites = 256;
 constexpr size_t kTimerChunkBytes = size_t{512} << 10;
@@ -39,7 +39,8 @@ CachedState::CachedState(Step& step, const CoderSpec& native_key, std::vector<Ce
       is_global_(IsGlobal(step.spec().coders.window)),
       key_to_wire_(native_key, KeyCoderOf(step)),
       key_from_wire_(KeyCoderOf(step), native_key),
-      timer_layout_(ValueOrThrow(TimerLayout::For(KeyCoderOf(step), step.spec().coders.window))) {}
+      timer_layout_(ValueOrThrow(TimerLayout::For(KeyCoderOf(step), step.spec().coders.window))),
+      reads_in_batch_(cells_.size()) {}
 
 void CachedState::StartBundle(std::string cache_token) {
   if (cache_token != cache_token_) Forget();
@@ -51,11 +52,55 @@ void CachedState::Forget() {
   cached_bytes_ = 0;
 }
 
-void CachedState::Enter(std::string_view key, const ElementInfo& info) {
-  if (cached_bytes_ > kMaxCachedBytes) {
-    WriteBack();
-    Forget();
+bool CachedState::StartBatch() {
+  cells_to_fetch_.clear();
+  for (size_t cell = 0; cell < cells_.size(); ++cell) {
+    const size_t reads = std::exchange(reads_in_batch_[cell], 0);
+    if (2 * reads > entries_in_batch_) cells_to_fetch_.push_back(cell);
   }
+  entries_in_batch_ = 0;
+  ShedIfTooLarge();
+  return !cells_to_fetch_.empty();
+}
+
+void CachedState::Expect(std::string_view key, const ElementInfo& info) {
+  Scope& scope = Find(key, info).second;
+  for (const size_t cell : cells_to_fetch_) {
+    Values& values = scope.cells[cell].own;
+    if (values.all || std::exchange(values.is_expected, true)) continue;
+    fetches_.push_back(RequestFor(address_, cell, std::nullopt));
+    expected_.push_back(&values);
+  }
+}
+
+void CachedState::FetchExpected() {
+  if (fetches_.empty()) return;
+  step_.scope().WriteState(std::exchange(unsent_, {}));
+  std::vector<std::string> fetched = step_.scope().ReadSomeState(fetches_);
+  for (size_t i = 0; i < fetched.size(); ++i) {
+    Values& values = *expected_[i];
+    cached_bytes_ += values.all.emplace(std::move(fetched[i]) + values.appended).size();
+  }
+  for (Values* values : expected_) values->is_expected = false;
+  fetches_.clear();
+  expected_.clear();
+}
+
+void CachedState::ShedIfTooLarge() {
+  if (cached_bytes_ <= kMaxCachedBytes) return;
+  WriteBack();
+  Forget();
+}
+
+void CachedState::Enter(std::string_view key, const ElementInfo& info) {
+  ShedIfTooLarge();
+  Entry& entry = Find(key, info);
+  if (!std::exchange(entry.second.is_entered, true)) entered_.push_back(&entry);
+  current_ = &entry.second.cells;
+  ++entries_in_batch_;
+}
+
+CachedState::Entry& CachedState::Find(std::string_view key, const ElementInfo& info) {
   if (key_to_wire_.is_identity()) {
     address_.key = key;
   } else {
@@ -66,13 +111,11 @@ void CachedState::Enter(std::string_view key, const ElementInfo& info) {
   }
   info_ = info;
   const auto [entry, is_new] = cache_.try_emplace(address_);
-  Scope& scope = entry->second;
   if (is_new) {
-    scope.cells.resize(cells_.size());
+    entry->second.cells.resize(cells_.size());
     cached_bytes_ += sizeof(*entry) + key.size() + cells_.size() * sizeof(Cell);
   }
-  if (!std::exchange(scope.is_entered, true)) entered_.push_back(&*entry);
-  current_ = &scope.cells;
+  return *entry;
 }
 
 CachedState::Cell& CachedState::CellAt(size_t cell) {
@@ -124,6 +167,7 @@ std::string CachedState::ReadAll(StateRequest request) {
 
 std::string_view CachedState::Read(const Bag& bag) {
   Values& values = ValuesOf(bag);
+  if (!bag.map_key) ++reads_in_batch_[bag.cell];
   if (!values.all) {
     values.all = ReadAll(RequestFor(address_, bag.cell, bag.map_key)) + values.appended;
     cached_bytes_ += values.all->size();

@@ -42,6 +42,9 @@ class CachedState final : public KeyedState {
   // Empties the cache. Requires that all writes have been sent.
   void Forget();
 
+  bool StartBatch() override;
+  void Expect(std::string_view key, const ElementInfo& info) override;
+  void FetchExpected() override;
   void Enter(std::string_view key, const ElementInfo& info) override;
   void Leave() override { current_ = nullptr; }
   const ElementInfo& info() const override { return info_; }
@@ -62,6 +65,7 @@ class CachedState final : public KeyedState {
     bool has_writes() const { return is_cleared || !appended.empty(); }
 
     std::optional<std::string> all;  // As the DoFn sees them, once that is known.
+    bool is_expected = false;        // Whether it is in `expected_`.
     bool is_cleared = false;         // These two are what the runner has yet to hear.
     std::string appended;
   };
@@ -101,6 +105,12 @@ class CachedState final : public KeyedState {
   using TimerId = std::tuple<Address, size_t, std::string>;  // With its cell and tag.
   using TimerChanges = std::map<TimerId, TimerChange>;
 
+  using Entry = std::pair<const Address, Scope>;
+
+  // Also sets address_ and info_.
+  Entry& Find(std::string_view key, const ElementInfo& info);
+  void ShedIfTooLarge();
+
   Cell& CellAt(size_t cell);
   Values& ValuesOf(const Bag& bag);
   StateRequest RequestFor(const Address& address, size_t cell,
@@ -124,10 +134,17 @@ class CachedState final : public KeyedState {
 
   std::string cache_token_;
   absl::node_hash_map<Address, Scope> cache_;
-  std::vector<std::pair<const Address, Scope>*> entered_;  // Those that may have unsent writes.
-  size_t cached_bytes_ = 0;                                // An estimate that errs upward.
+  std::vector<Entry*> entered_;  // Those that may have unsent writes.
+  size_t cached_bytes_ = 0;      // An estimate that errs upward.
   std::vector<StateRequest> unsent_;
   TimerChanges timers_;
+
+  // A bag that most elements of one batch have read is fetched ahead for those of the next.
+  size_t entries_in_batch_ = 0;
+  std::vector<size_t> reads_in_batch_;  // By cell.
+  std::vector<size_t> cells_to_fetch_;
+  std::vector<StateRequest> fetches_;
+  std::vector<Values*> expected_;  // Where the result of each of those goes.
 
   Address address_;
   ElementInfo info_;

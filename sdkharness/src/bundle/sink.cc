@@ -20,14 +20,21 @@ void CheckRoundTrips(const Batch& batch) {
 
 }  // namespace
 
+Sink::Sink(Step& step, const CoderSpec& native, bool checks_coder)
+    : step_(step), encoder_(step.spec().coders, native), checks_coder_(checks_coder) {
+  const StepSpec& spec = step.spec();
+  if (spec.key_groups > 0) compact_.emplace(encoder_, spec.coders, spec.key_groups);
+}
+
 void Sink::Consume(const Batch& batch) {
   if (checks_coder_) CheckRoundTrips(batch);
-  encoder_.Encode(batch, buffer_);
-  if (buffer_.size() >= kChunkBytes) Send();
+  compact_ ? compact_->Add(batch) : encoder_.Encode(batch, buffer_);
+  if ((compact_ ? compact_->bytes() : buffer_.size()) >= kChunkBytes) Send();
 }
 
 void Sink::Send() {
-  if (!buffer_.empty()) step_.scope().channel->Send(step_.id(), buffer_.Release());
+  std::string chunk = compact_ ? compact_->Take() : buffer_.Release();
+  if (!chunk.empty()) step_.scope().channel->Send(step_.id(), std::move(chunk));
 }
 
 }  // namespace joist::internal

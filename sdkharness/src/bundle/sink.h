@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "bundle/compact_encoder.h"
 #include "bundle/step.h"
 #include "bundle/windowed_codec.h"
 
@@ -13,8 +15,7 @@ class Sink final : public Operator {
  public:
   // `native` is the coder of the batches that it will get. With `checks_coder`, it makes sure that
   // each element can be decoded to an equal one.
-  Sink(Step& step, const CoderSpec& native, bool checks_coder)
-      : step_(step), encoder_(step.spec().coders, native), checks_coder_(checks_coder) {}
+  Sink(Step& step, const CoderSpec& native, bool checks_coder);
 
   // It takes any type.
   std::unique_ptr<Batch> NewInputBatch() const override { return nullptr; }
@@ -30,6 +31,7 @@ class Sink final : public Operator {
   WindowedEncoder encoder_;
   bool checks_coder_;
   ByteWriter buffer_;
+  std::optional<CompactEncoder> compact_;  // If set, it stands for buffer_.
 };
 
 }  // namespace joist::internal

@@ -32,6 +32,14 @@ Page BundleScope::ReadState(const StateRequest& request, const Transcoder& trans
   }
 }
 
+std::vector<std::string> BundleScope::ReadSomeState(const std::vector<StateRequest>& requests) {
+  try {
+    return channel->ReadSomeState(requests);
+  } catch (const HarnessError& error) {
+    Fail(Format("{} could not read its state: {}", Step::Current()->spec().label, error.what()));
+  }
+}
+
 void BundleScope::WriteState(const std::vector<StateRequest>& requests) {
   if (requests.empty()) return;
   try {

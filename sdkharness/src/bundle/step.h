@@ -33,6 +33,7 @@ struct BundleScope {
 
   // A read whose values are converted by `transcoder`. A failure fails the bundle.
   Page ReadState(const StateRequest& request, const Transcoder& transcoder);
+  std::vector<std::string> ReadSomeState(const std::vector<StateRequest>& requests);
   void WriteState(const std::vector<StateRequest>& requests);
 
   BundleChannel* channel = nullptr;  // Null between bundles.

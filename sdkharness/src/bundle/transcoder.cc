@@ -9,6 +9,7 @@
 #include "joist/harness/operator.h"
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
+#include "joist/model/packs.h"
 #include "joist/model/row_converter.h"
 #include "joist/model/urns.h"
 #include "joist/model/wire.h"
@@ -23,14 +24,20 @@ std::string_view Kind(const CoderSpec& coder) {
   return coder.urn;
 }
 
+bool IsPrefix(const CoderSpec& coder) {
+  return coder.urn == urn::kLengthPrefixCoder && coder.components.size() == 1;
+}
+
+bool IsPackOrBytes(const CoderSpec& coder) {
+  return IsPrefix(coder) ? coder.components[0].urn == urn::kPackCoder
+                         : coder.urn == urn::kBytesCoder;
+}
+
 bool HaveSameBytes(const CoderSpec& a, const CoderSpec& b) {
+  if (IsPackOrBytes(a) && IsPackOrBytes(b)) return true;
   if (Kind(a) == urn::kRowCoder && a != b) return RowTypeOf(a) && RowTypeOf(a) == RowTypeOf(b);
   return Kind(a) == Kind(b) && std::equal(a.components.begin(), a.components.end(),
                                           b.components.begin(), b.components.end(), HaveSameBytes);
-}
-
-bool IsPrefix(const CoderSpec& coder) {
-  return coder.urn == urn::kLengthPrefixCoder && coder.components.size() == 1;
 }
 
 int PrefixCount(const CoderSpec& coder) {

@@ -69,38 +69,43 @@ void WindowedDecoder::ReadHeader(ByteReader& in) {
 WindowedEncoder::WindowedEncoder(const ValueCoders& wire, const CoderSpec& native)
     : is_global_(IsGlobal(wire.window)), transcoder_(native, wire.element) {}
 
-void WindowedEncoder::Encode(const Batch& batch, ByteWriter& out) const {
-  ByteWriter header;
-  ByteWriter native;
-  batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
-    header.Clear();
-    PutHeader(info, header);
-    for (size_t i = begin; i < end; ++i) {
-      out.PutRaw(header.view());
-      if (transcoder_.is_identity()) {
-        batch.Encode(i, out);
-      } else {
-        native.Clear();
-        batch.Encode(i, native);
-        ByteReader in(native.view());
-        transcoder_.Convert(in, out);
-      }
+void WindowedEncoder::Encode(const Batch& batch, ByteWriter& out) {
+  for (BatchCursor run = batch.cursor(); run.Next();) {
+    header_.Clear();
+    PutHeader(run, header_);
+    for (size_t i = run.begin(); i < run.end(); ++i) {
+      out.PutRaw(header_.view());
+      PutElement(batch, i, out);
     }
-  });
+  }
+}
+
+void WindowedEncoder::PutHeader(BatchCursor& run, ByteWriter& out) const {
+  uint32_t windows = 1;
+  for (BatchCursor ahead = run; ahead.NextWindow();) ++windows;
+  PutTimestamp(out, run.info().timestamp);
+  out.PutBigEndian(windows);
+  do {
+    if (!is_global_) PutIntervalWindow(out, run.info().window);
+  } while (run.NextWindow());
+  PutPane(out, run.info().pane);
+}
+
+void WindowedEncoder::PutConverted(const Batch& batch, size_t index, ByteWriter& out) {
+  native_.Clear();
+  batch.Encode(index, native_);
+  ByteReader in(native_.view());
+  transcoder_.Convert(in, out);
 }
 
 std::string WindowedEncoder::Encode(std::string_view element, const ElementInfo& info) const {
   ByteWriter out;
-  PutHeader(info, out);
-  out.PutRaw(transcoder_.ConvertAll(std::string(element)));
-  return out.Release();
-}
-
-void WindowedEncoder::PutHeader(const ElementInfo& info, ByteWriter& out) const {
   PutTimestamp(out, info.timestamp);
   out.PutBigEndian(uint32_t{1});
   if (!is_global_) PutIntervalWindow(out, info.window);
   PutPane(out, info.pane);
+  out.PutRaw(transcoder_.ConvertAll(std::string(element)));
+  return out.Release();
 }
 
 }  // namespace joist::internal

@@ -35,16 +35,24 @@ class WindowedEncoder {
  public:
   WindowedEncoder(const ValueCoders& wire, const CoderSpec& native);
 
-  void Encode(const Batch& batch, ByteWriter& out) const;
+  void Encode(const Batch& batch, ByteWriter& out);
+
+  // The two halves of a windowed value. The first moves `run` through all its windows.
+  void PutHeader(BatchCursor& run, ByteWriter& out) const;
+  void PutElement(const Batch& batch, size_t index, ByteWriter& out) {
+    transcoder_.is_identity() ? batch.Encode(index, out) : PutConverted(batch, index, out);
+  }
 
   // `element` is in the native encoding.
   std::string Encode(std::string_view element, const ElementInfo& info) const;
 
  private:
-  void PutHeader(const ElementInfo& info, ByteWriter& out) const;
+  void PutConverted(const Batch& batch, size_t index, ByteWriter& out);
 
   bool is_global_;
   Transcoder transcoder_;
+  ByteWriter header_;
+  ByteWriter native_;
 };
 
 }  // namespace joist::internal

@@ -30,9 +30,19 @@ void TextArena::Reset() {
   bytes_ = 0;
 }
 
+size_t Batch::WindowedSize() const {
+  if (rule_ == nullptr || rule_->is_of_sessions()) return size_;
+  if (rule_->size % rule_->period == Duration(0)) return size_ * (rule_->size / rule_->period);
+  size_t count = 0;
+  ForEachRun([&](const ElementInfo& /*info*/, size_t begin, size_t end) { count += end - begin; });
+  return count;
+}
+
 void Batch::Clear() {
-  runs_.front() = {0, runs_.back().info};
-  runs_.resize(1);
+  own_infos_.Clear();
+  infos_ = &own_infos_;
+  first_info_ = 0;
+  rule_ = own_rule_;
   size_ = 0;
   ResetColumn();
 }

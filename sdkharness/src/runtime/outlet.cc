@@ -22,7 +22,7 @@ void Outlet::StartBundle() {
 
 void Outlet::Flush() {
   if (batch_.size() == 0) return;
-  element_count_.store(element_count() + static_cast<int64_t>(batch_.size()),
+  element_count_.store(element_count() + static_cast<int64_t>(batch_.WindowedSize()),
                        std::memory_order_relaxed);
   const auto start = std::chrono::steady_clock::now();
   // The batch is emptied even if a reader throws, since the user's code may catch that and go on.

@@ -8,8 +8,10 @@
 #include "beam/fn_api.pb.h"
 #include "bundle/transcoder.h"
 #include "joist/harness/names.h"
+#include "joist/model/compact_values.h"
 #include "joist/model/drain.h"
 #include "joist/model/format.h"
+#include "joist/model/packs.h"
 #include "joist/model/proto_conversion.h"
 #include "joist/model/urns.h"
 
@@ -85,6 +87,11 @@ void ReadPort(const Descriptor& descriptor, const pipeline_pb::PTransform& trans
   }
   step.coders = {std::move(coder.components[0]), std::move(coder.components[1])};
   step.label = PortLabel(descriptor, step);
+  const auto compact = transform.annotations().find(urn::kCompactChunks);
+  if (compact != transform.annotations().end() &&
+      !absl::SimpleAtoi(compact->second, &step.key_groups)) {
+    throw HarnessError("the runner sent a malformed number of key groups");
+  }
   bundle.data_endpoint = port.api_service_descriptor().url();
 }
 
@@ -130,6 +137,8 @@ StepSpec ReadStep(const Descriptor& descriptor, const std::string& id,
       {urn::kProcessSized, Phase::kProcessSized}};
   static const std::map<std::string_view, Phase> kCombinePhases{
       {urn::kPrecombine, Phase::kPrecombine},
+      {urn::kPrecombineIntoPacks, Phase::kPrecombineIntoPacks},
+      {urn::kMergePacks, Phase::kMergePacks},
       {urn::kConvertToAccumulators, Phase::kConvertToAccumulators},
       {urn::kMergeAccumulators, Phase::kMergeAccumulators},
       {urn::kExtractOutputs, Phase::kExtractOutputs},

@@ -155,6 +155,10 @@ class RunnerConnection::Streams::Bundle final : public BundleChannel {
     return streams_.State(state_endpoint_).Read(id_, request);
   }
 
+  std::vector<std::string> ReadSomeState(const std::vector<StateRequest>& requests) override {
+    return streams_.State(state_endpoint_).ReadSome(id_, requests);
+  }
+
   void WriteState(const std::vector<StateRequest>& requests) override {
     streams_.State(state_endpoint_).Write(id_, requests);
   }

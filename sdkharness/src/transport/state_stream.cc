@@ -63,12 +63,10 @@ fn_pb::StateRequest MessageFor(const StateRequest& request) {
   return message;
 }
 
-fn_pb::StateRequest BatchOf(const std::vector<StateRequest>& writes) {
-  ByteWriter data;
-  for (const StateRequest& write : writes) data.PutBytes(MessageFor(write).SerializeAsString());
+fn_pb::StateRequest BatchOf(const std::vector<StateRequest>& requests) {
   fn_pb::StateRequest batch;
   batch.mutable_state_key()->mutable_runner()->set_key(kStateBatchKey);
-  batch.mutable_append()->set_data(data.Release());
+  batch.mutable_get()->set_continuation_token(EncodeStateBatch(requests));
   return batch;
 }
 
@@ -87,6 +85,20 @@ Page StateStream::Read(const std::string& instruction_id, const StateRequest& re
   fn_pb::StateResponse response = Receive();
   if (!response.error().empty()) throw HarnessError(response.error());
   return {std::move(*response.mutable_get()->mutable_data()), response.get().continuation_token()};
+}
+
+std::vector<std::string> StateStream::ReadSome(const std::string& instruction_id,
+                                               const std::vector<StateRequest>& requests) {
+  const std::lock_guard lock(mutex_);
+  if (!accepts_batches_) return {};
+  Send(instruction_id, BatchOf(requests), /*has_more=*/false);
+  const fn_pb::StateResponse response = Receive();
+  if (!response.error().empty()) throw HarnessError(response.error());
+  std::vector<std::string> values;
+  ByteReader in(response.get().data());
+  while (!in.done()) values.emplace_back(in.GetBytes());
+  if (!in.ok() || values.size() > requests.size()) throw HarnessError("its reply is malformed");
+  return values;
 }
 
 void StateStream::Write(const std::string& instruction_id,

@@ -20,6 +20,10 @@ class StateStream {
 
   Page Read(const std::string& instruction_id, const StateRequest& request);
 
+  // The whole values of the first few reads, or of none if the runner takes no batches.
+  std::vector<std::string> ReadSome(const std::string& instruction_id,
+                                    const std::vector<StateRequest>& requests);
+
   // Sends all before it waits for any, so they must be few enough for their replies to be buffered.
   void Write(const std::string& instruction_id, const std::vector<StateRequest>& requests);
 

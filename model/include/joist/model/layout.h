@@ -125,9 +125,18 @@ class WindowedValueLayout {
   // Reads one windowed value. Reusing `view` avoids allocation.
   void Read(ByteReader& in, WindowedValueView& view) const {
     const char* const start = in.position();
+    ReadHeader(in, view);
+    ReadElement(in, view);
+    view.bytes = in.Since(start);
+  }
+
+  // The two halves of Read(). Each leaves the rest of `view` as it is.
+  void ReadHeader(ByteReader& in, WindowedValueView& view) const {
     view.timestamp = GetTimestamp(in);
     window_.ReadAll(in, view.windows);
     view.pane = GetPane(in);
+  }
+  void ReadElement(ByteReader& in, WindowedValueView& view) const {
     if (is_key_value_) {
       const char* const element = in.position();
       view.key = key_.Read(in);
@@ -137,7 +146,6 @@ class WindowedValueLayout {
       view.key = view.value = {};
       view.element = value_.Read(in);
     }
-    view.bytes = in.Since(start);
   }
 
   bool is_key_value() const { return is_key_value_; }

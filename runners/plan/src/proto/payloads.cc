@@ -7,6 +7,7 @@
 
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
+#include "joist/model/packs.h"
 #include "joist/model/status.h"
 #include "wire_coders.h"
 
@@ -154,7 +155,8 @@ bool HasParDoPayload(const std::string& transform_urn) {
 bool HasCombinePayload(const std::string& transform_urn) {
   return transform_urn == urn::kCombineGroupedValues || transform_urn == urn::kPrecombine ||
          transform_urn == urn::kMergeAccumulators || transform_urn == urn::kExtractOutputs ||
-         transform_urn == urn::kConvertToAccumulators;
+         transform_urn == urn::kConvertToAccumulators ||
+         transform_urn == urn::kPrecombineIntoPacks || transform_urn == urn::kMergePacks;
 }
 
 std::vector<std::string> CoderIdsIn(const pipeline_pb::ParDoPayload& payload) {

@@ -366,4 +366,16 @@ std::string ProgramWriter::SerializeEnvironment(const std::string& environment_i
   return Serialize(pipeline_.components().environments().at(environment_id));
 }
 
+void AnnotateSinks(SdkProgram& program, const std::vector<size_t>& sinks, const std::string& name,
+                   const std::string& value) {
+  if (sinks.empty()) return;
+  fn_pb::ProcessBundleDescriptor descriptor;
+  descriptor.ParseFromString(program.descriptor);
+  for (const size_t sink : sinks) {
+    PTransform& port = descriptor.mutable_transforms()->at(program.sink_ids[sink]);
+    (*port.mutable_annotations())[name] = value;
+  }
+  program.descriptor = Serialize(descriptor);
+}
+
 }  // namespace joist::internal

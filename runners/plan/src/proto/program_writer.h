@@ -41,4 +41,8 @@ class ProgramWriter {
   const pipeline_pb::Pipeline& pipeline_;
 };
 
+// `sinks` index the program's list.
+void AnnotateSinks(SdkProgram& program, const std::vector<size_t>& sinks, const std::string& name,
+                   const std::string& value);
+
 }  // namespace joist::internal

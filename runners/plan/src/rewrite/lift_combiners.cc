@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "joist/model/packs.h"
+#include "joist/plan/whole_windows.h"
 #include "rewrite/rewrites.h"
 #include "wire_coders.h"
 
@@ -49,23 +51,31 @@ std::optional<NodeId> FindGrouping(const PlanGraph& graph, const Wiring& wiring,
   return wiring.producer[groups];
 }
 
+// The coder names what a pack holds, so that an update which changes that is refused.
+CoderSpec PacksOf(const CoderSpec& partials) {
+  return KvOf({.urn = urn::kVarintCoder},
+              WireCoder({.urn = urn::kPackCoder, .components = {partials}}));
+}
+
 class Lifter {
  public:
   Lifter(PlanGraph& graph, const Combiner& combiner, const Node& combine)
       : graph_(graph), combiner_(combiner), combine_(combine) {}
 
   // The steps that replace `grouping` and the combining step after it.
-  std::vector<Node> Lift(Node grouping) {
+  std::vector<Node> Lift(Node grouping, bool packs) {
     const CollectionId values = grouping.input();
     const CollectionId groups = grouping.output();
     const CoderSpec partials =
         KvOf(graph_.collections[values].coders.element.components[0], combiner_.accumulator);
+    const CoderSpec shuffled = packs ? PacksOf(partials) : partials;
 
-    Node precombine = Step("Precombine", urn::kPrecombine, values);
-    precombine.outputs = {{"out", graph_.AddCollection(precombine.label, values, partials)}};
+    Node precombine =
+        Step("Precombine", packs ? urn::kPrecombineIntoPacks : urn::kPrecombine, values);
+    precombine.outputs = {{"out", graph_.AddCollection(precombine.label, values, shuffled)}};
     grouping.inputs.front().collection = precombine.output();
-    graph_.collections[groups].coders.element = GroupsOf(partials);
-    Node merge = Step("Merge", urn::kMergeAccumulators, groups);
+    graph_.collections[groups].coders.element = GroupsOf(shuffled);
+    Node merge = Step("Merge", packs ? urn::kMergePacks : urn::kMergeAccumulators, groups);
     merge.outputs = {{"out", graph_.AddCollection(merge.label, groups, partials)}};
     Node extract = Step("Extract", urn::kExtractOutputs, merge.output());
     extract.outputs = combine_.outputs;
@@ -88,17 +98,19 @@ class Lifter {
 
 }  // namespace
 
-void LiftCombiners(PlanGraph& graph) {
+void LiftCombiners(PlanGraph& graph, const std::function<bool(const std::string&)>& can_pack) {
   if (graph.nodes.empty()) return;
   const Wiring wiring(graph);
   std::vector<std::optional<std::vector<Node>>> replacements(graph.nodes.size());
   for (const Combiner& combiner : std::exchange(graph.combiners, {})) {
     const std::optional<NodeId> grouping = FindGrouping(graph, wiring, combiner);
     if (!grouping || replacements[*grouping]) continue;
-    if (!AllowsLifting(graph.StrategyOf(graph.nodes[*grouping].input()).windowing)) continue;
+    const Windowing& windowing = graph.StrategyOf(graph.nodes[*grouping].input()).windowing;
+    if (!AllowsLifting(windowing)) continue;
     const NodeId combine = wiring.producer[combiner.output];
+    const bool packs = FiresWholeWindows(windowing) && can_pack(graph.nodes[combine].environment);
     replacements[*grouping] =
-        Lifter(graph, combiner, graph.nodes[combine]).Lift(graph.nodes[*grouping]);
+        Lifter(graph, combiner, graph.nodes[combine]).Lift(graph.nodes[*grouping], packs);
     replacements[combine].emplace();
   }
 

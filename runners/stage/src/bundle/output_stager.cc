@@ -5,6 +5,7 @@
 
 #include "joist/model/format.h"
 #include "joist/model/status.h"
+#include "storage/compact_pages.h"
 
 namespace joist::internal {
 
@@ -33,12 +34,38 @@ absl::Status OutputStager::Add(size_t output, std::string_view values) {
   }
   const std::optional<WindowedValueLayout>& layout = context_.output_layouts[output];
   if (!layout) return absl::OkStatus();
+  const bool is_chunk = tails_[output].empty() && CompactChunk::StartsAt(values);
+  return is_chunk ? AddChunk(output, *layout, values) : AddValues(output, *layout, values);
+}
 
+absl::Status OutputStager::AddChunk(size_t output, const WindowedValueLayout& layout,
+                                    std::string_view bytes) {
+  ByteReader in(bytes);
+  const CompactChunk chunk = CompactChunk::Read(in);
+  if (!in.ok() || !in.done()) return Garbled(output);
+
+  std::vector<Route>& routes = routes_[output];
+  if (routes.size() == 1 && routes.front().builder.Fits(chunk)) {
+    routes.front().builder.Append(chunk);
+    buffered_bytes_ += bytes.size();
+    return buffered_bytes_ < context_.memory.staging ? absl::OkStatus() : Flush();
+  }
+  // The job runs in another mode than it was planned for.
+  for (const CompactChunk::Part& part : chunk.parts) {
+    const std::optional<std::string> values = ExpandCompactValues(part.values, layout);
+    if (!values) return Garbled(output);
+    JOIST_RETURN_IF_ERROR(AddValues(output, layout, *values));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status OutputStager::AddValues(size_t output, const WindowedValueLayout& layout,
+                                     std::string_view values) {
   std::vector<Route>& routes = routes_[output];
   WindowedValueView value;
   std::string_view unread = tails_[output].Join(values);
   for (ByteReader in(unread); !in.done(); unread = {in.position(), in.remaining()}) {
-    layout->Read(in, value);
+    layout.Read(in, value);
     if (!in.ok()) [[unlikely]] {
       break;
     }

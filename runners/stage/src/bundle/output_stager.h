@@ -19,6 +19,7 @@ class OutputStager {
   explicit OutputStager(const StageContext& context);
 
   // `values` are windowed values, straight from a worker. The last may continue in the next call.
+  // Or else they are one whole CompactChunk.
   absl::Status Add(size_t output, std::string_view values);
 
   absl::StatusOr<std::vector<OutputBlock>> Finish();
@@ -31,6 +32,8 @@ class OutputStager {
     std::vector<Destination> destinations;
   };
 
+  absl::Status AddChunk(size_t output, const WindowedValueLayout& layout, std::string_view bytes);
+  absl::Status AddValues(size_t output, const WindowedValueLayout& layout, std::string_view values);
   absl::Status Flush();
   absl::Status Garbled(size_t output) const;
 

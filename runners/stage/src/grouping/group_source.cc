@@ -8,7 +8,7 @@
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "sorting/sorter.h"
-#include "storage/pages.h"
+#include "storage/compact_pages.h"
 
 namespace joist::internal {
 namespace {
@@ -81,7 +81,9 @@ class GroupSource final : public SliceSource {
       }
       return absl::OkStatus();
     };
-    for (const Page& page : input.pages) JOIST_RETURN_IF_ERROR(ForEachValue(page, layout_, add));
+    for (const Page& page : input.pages) {
+      JOIST_RETURN_IF_ERROR(ForEachInputValue(context_.stage, page, layout_, add));
+    }
     JOIST_RETURN_IF_ERROR(sorter->Finish(key_order()));
     return sorter;
   }

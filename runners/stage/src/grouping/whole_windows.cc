@@ -14,12 +14,14 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "bundle/slice_feed.h"
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
 #include "joist/model/status.h"
 #include "keyed/key_group_state.h"
 #include "keyed/keyed_format.h"
 #include "keyed/store_key.h"
+#include "storage/pages.h"
 
 namespace joist::internal {
 namespace {
@@ -41,10 +43,17 @@ struct DueWindow {
   std::string pairs;
 };
 
+// A value of the window that is firing. Those of one key form a list.
+struct ListedValue {
+  std::string_view bytes;
+  size_t next = 0;
+};
+
 struct Group {
   std::string_view key;
   uint32_t count = 0;
-  std::string values;
+  size_t first = 0;
+  size_t last = 0;
 };
 
 class WholeWindowGrouping final : public KeyedStep {
@@ -53,10 +62,11 @@ class WholeWindowGrouping final : public KeyedStep {
       : context_(std::move(context)), format_(std::move(format)), states_(context_) {}
 
   absl::StatusOr<std::optional<InputChunk>> NextInput() override {
-    while (panes_.size() < kKeyedChunkBytes && !is_done()) JOIST_RETURN_IF_ERROR(Step());
+    while (panes_.size() < kChunkBytes && !is_done()) JOIST_RETURN_IF_ERROR(Step());
     JOIST_RETURN_IF_ERROR(states_.status());
     if (panes_.empty()) return std::nullopt;
-    return InputChunk{.bytes = panes_.Release(), .count = std::exchange(pane_count_, 0)};
+    return InputChunk{.bytes = TakeBytes(panes_, 2 * kChunkBytes),
+                      .count = std::exchange(pane_count_, 0)};
   }
 
   absl::Status OnTimers(size_t /*endpoint*/, std::string_view /*timers*/) override {
@@ -145,6 +155,7 @@ class WholeWindowGrouping final : public KeyedStep {
     firing_ = std::move(due_.front());
     due_.pop_front();
     groups_.clear();
+    values_.clear();
     next_group_ = 0;
     absl::flat_hash_map<absl::string_view, size_t> positions;
     positions.reserve(std::min(last_key_count_, firing_.pairs.size()));
@@ -152,10 +163,11 @@ class WholeWindowGrouping final : public KeyedStep {
     while (!in.done()) {
       const std::string_view key = in.GetBytes();
       const auto [position, is_new] = positions.try_emplace(ToAbsl(key), groups_.size());
-      if (is_new) groups_.push_back({.key = key});
+      if (is_new) groups_.push_back({.key = key, .first = values_.size(), .last = values_.size()});
       Group& group = groups_[position->second];
       ++group.count;
-      group.values += in.GetBytes();
+      values_.push_back({in.GetBytes()});
+      values_[std::exchange(group.last, values_.size() - 1)].next = values_.size() - 1;
     }
     if (!in.ok()) state.FailAsDamaged();
     last_key_count_ = groups_.size();
@@ -165,7 +177,9 @@ class WholeWindowGrouping final : public KeyedStep {
     PutWindowedHeader(panes_, firing_.end, firing_.window, kOnlyPane);
     panes_.PutRaw(group.key);
     panes_.PutBigEndian(group.count);
-    panes_.PutRaw(group.values);
+    for (size_t left = group.count, i = group.first; left > 0; --left, i = values_[i].next) {
+      panes_.PutRaw(values_[i].bytes);
+    }
     ++pane_count_;
   }
 
@@ -180,7 +194,8 @@ class WholeWindowGrouping final : public KeyedStep {
   size_t key_groups_begun_ = 0;
   std::deque<DueWindow> due_;  // Of the last of those key groups.
   DueWindow firing_;
-  std::vector<Group> groups_;  // Their keys point into firing_.
+  std::vector<Group> groups_;  // These two point into firing_.
+  std::vector<ListedValue> values_;
   size_t next_group_ = 0;
   size_t last_key_count_ = 0;  // A guess at that of the next window.
 
@@ -190,14 +205,6 @@ class WholeWindowGrouping final : public KeyedStep {
 };
 
 }  // namespace
-
-bool FiresWholeWindows(const Windowing& windowing) {
-  return windowing.trigger.kind == Trigger::Kind::kDefault &&
-         windowing.allowed_lateness == Duration(0) &&
-         windowing.merging == Windowing::Merging::kNone &&
-         windowing.output_time == Windowing::OutputTime::kEndOfWindow &&
-         windowing.accumulation != Windowing::Accumulation::kRetracting;
-}
 
 absl::StatusOr<std::unique_ptr<KeyedStep>> MakeWholeWindowGrouping(KeyedContext context) {
   JOIST_ASSIGN_OR_RETURN(KeyedFormat format, KeyedFormat::For(context.stage));

@@ -5,13 +5,10 @@
 
 #include <absl/status/statusor.h>
 
-#include "joist/model/windowing.h"
+#include "joist/plan/whole_windows.h"
 #include "keyed/keyed_step.h"
 
 namespace joist::internal {
-
-// Whether all keys of a window get one pane, at the same moment and with the same timestamp.
-bool FiresWholeWindows(const Windowing& windowing);
 
 // Yields what MakeTriggeredGrouping() would, but keeps nothing per key: values are stored by
 // window, and grouped when it ends. Requires FiresWholeWindows().

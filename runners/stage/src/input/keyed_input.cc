@@ -211,8 +211,13 @@ class KeyedInput final : public MainInput {
       ready.resize(1 + (*random_)() % ready.size());
       return ready;
     }
-    const size_t shares = std::max(1, context_->parallelism - static_cast<int>(running_.size()));
-    ready.resize((ready.size() + shares - 1) / shares);
+    // What an earlier bundle left is not divided again, or bundles would get ever smaller.
+    if (ready.size() > left_over_) {
+      const size_t shares = std::max(1, context_->parallelism - static_cast<int>(running_.size()));
+      share_ = (ready.size() + shares - 1) / shares;
+    }
+    left_over_ = ready.size() - std::min(ready.size(), share_);
+    ready.resize(ready.size() - left_over_);
     return ready;
   }
 
@@ -237,6 +242,8 @@ class KeyedInput final : public MainInput {
   std::vector<KeyGroup> groups_;
   std::shared_ptr<IdSummaries> ids_;
   int next_group_ = 0;
+  size_t share_ = 0;      // How many key groups a bundle takes,
+  size_t left_over_ = 0;  // and how many the last one left.
   uint64_t pending_bytes_ = 0;
   absl::flat_hash_map<BundleId, std::shared_ptr<const KeyedWork>> running_;
   HoldCounts input_holds_{"input that has not been processed yet"};

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "joist/model/key_group.h"
 #include "joist/model/status.h"
-#include "joist/stage/key_group.h"
 
 namespace joist::internal {
 namespace {

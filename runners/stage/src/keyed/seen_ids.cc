@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "joist/model/key_group.h"
 #include "joist/model/status.h"
 #include "joist/model/wire.h"
-#include "joist/stage/key_group.h"
 #include "keyed/store_key.h"
 
 namespace joist::internal {

@@ -12,7 +12,7 @@
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "storage/block_builder.h"
-#include "storage/pages.h"
+#include "storage/compact_pages.h"
 
 namespace joist::internal {
 namespace {
@@ -24,10 +24,10 @@ struct MainWindows {
   absl::flat_hash_map<std::string, size_t> numbers;
 };
 
-absl::StatusOr<MainWindows> CollectWindows(const WindowedValueLayout& layout,
+absl::StatusOr<MainWindows> CollectWindows(const Stage& stage, const WindowedValueLayout& layout,
                                            const std::vector<Block>& blocks) {
   MainWindows windows;
-  JOIST_RETURN_IF_ERROR(ForEachValue(blocks, layout, [&](const WindowedValueView& value) {
+  const auto collect = [&](const WindowedValueView& value) {
     for (const WindowView& window : value.windows) {
       if (windows.numbers.try_emplace(ToAbsl(window.bytes), windows.list.size()).second) {
         windows.list.emplace_back(window.bytes);
@@ -35,7 +35,8 @@ absl::StatusOr<MainWindows> CollectWindows(const WindowedValueLayout& layout,
       }
     }
     return absl::OkStatus();
-  }));
+  };
+  JOIST_RETURN_IF_ERROR(ForEachInputValue(stage, blocks, layout, collect));
   return windows;
 }
 
@@ -100,7 +101,7 @@ absl::StatusOr<CommitRecord> DivideBySideWindows(const StageContext& context,
                                                  const std::vector<size_t>& side_inputs,
                                                  const std::vector<SideCutoff>& cutoffs,
                                                  const std::vector<Block>& blocks, SdkCaller& sdk) {
-  JOIST_ASSIGN_OR_RETURN(const MainWindows windows, CollectWindows(layout, blocks));
+  JOIST_ASSIGN_OR_RETURN(const MainWindows windows, CollectWindows(context.stage, layout, blocks));
   std::vector<std::vector<MappedWindow>> mapped(windows.list.size());
   for (const size_t side_input : side_inputs) {
     JOIST_RETURN_IF_ERROR(MapWindows(context, side_input, windows.list, sdk, mapped));
@@ -113,7 +114,7 @@ absl::StatusOr<CommitRecord> DivideBySideWindows(const StageContext& context,
   const BlockShape shape = ShapeFor(context.plan, {.stage = context.stage.id});
   std::vector<BlockBuilder> builders(waiting.size(), BlockBuilder(shape, context.plan.key_groups));
   int64_t dropped = 0;
-  JOIST_RETURN_IF_ERROR(ForEachValue(blocks, layout, [&](const WindowedValueView& value) {
+  const auto divide = [&](const WindowedValueView& value) {
     for (const WindowView& window : value.windows) {
       if (const std::optional<size_t> block = assigned[windows.numbers.at(ToAbsl(window.bytes))]) {
         builders[*block].AddInWindow(value, window.bytes);
@@ -122,7 +123,8 @@ absl::StatusOr<CommitRecord> DivideBySideWindows(const StageContext& context,
       }
     }
     return absl::OkStatus();
-  }));
+  };
+  JOIST_RETURN_IF_ERROR(ForEachInputValue(context.stage, blocks, layout, divide));
   for (size_t i = 0; i < waiting.size(); ++i) {
     JOIST_ASSIGN_OR_RETURN(waiting[i].block, builders[i].Build(context.blocks));
   }

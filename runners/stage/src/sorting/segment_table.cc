@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <numeric>
 #include <span>
 #include <utility>
 
-#include "joist/stage/key_group.h"
+#include "joist/model/key_group.h"
 
 namespace joist::internal {
 namespace {
@@ -17,6 +18,52 @@ uint64_t PrefixOf(std::string_view bytes) {
   std::array<char, sizeof(uint64_t)> padded{};
   bytes.copy(padded.data(), padded.size());
   return ByteReader({padded.data(), padded.size()}).GetBigEndian<uint64_t>();
+}
+
+template <typename Word>
+uint64_t LoadWord(const char* bytes) {
+  Word word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+// Keys of one size that are no longer than this have equal digests only if they are equal.
+constexpr size_t kShortKeyBytes = sizeof(uint64_t);
+
+uint64_t DigestOf(std::string_view key) {
+  if (key.size() > kShortKeyBytes) return HashKey(key);
+  if (key.size() >= sizeof(uint32_t)) {
+    const char* const last_word = key.data() + key.size() - sizeof(uint32_t);
+    return LoadWord<uint32_t>(key.data()) | LoadWord<uint32_t>(last_word) << 32;
+  }
+  uint64_t digest = 0;
+  for (const char byte : key) digest = digest << 8 | static_cast<uint8_t>(byte);
+  return digest;
+}
+
+// A body starts with a varint. Most are one value with no subkey and no time, and then that is one
+// more than the value's size. Otherwise it is 0, and PutSegmentBody() follows.
+bool IsPlain(const Segment& segment) {
+  return segment.subkey.empty() && segment.count == 1 && segment.time == Timestamp();
+}
+
+void PutBody(ByteWriter& out, const Segment& segment) {
+  if (IsPlain(segment)) {
+    out.PutVarint(segment.values.size() + 1);
+    out.PutRaw(segment.values);
+  } else {
+    out.PutByte(0);
+    PutSegmentBody(out, segment);
+  }
+}
+
+void GetBody(ByteReader& in, Segment& segment) {
+  const uint64_t size = in.GetVarint();
+  if (size == 0) return GetSegmentBody(in, segment);
+  segment.subkey = {};
+  segment.time = Timestamp();
+  segment.count = 1;
+  segment.values = in.GetRaw(size - 1);
 }
 
 // Most comparisons are settled by the rank, without a visit to the bytes.
@@ -68,7 +115,7 @@ class SegmentTable::Cursor final : public SegmentCursor {
       __builtin_prefetch(table_.bodies_.view().data() + offsets[position + kLookahead]);
     }
     ByteReader in = table_.BodyAt(offsets[position]);
-    GetSegmentBody(in, segment);
+    GetBody(in, segment);
   }
 
   void JoinFollowing() {
@@ -98,18 +145,42 @@ class SegmentTable::Cursor final : public SegmentCursor {
   ByteWriter joined_;
 };
 
+size_t SegmentTable::HomeOf(uint64_t digest) const {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return ((digest ^ digest >> 29) * kGoldenRatio >> 32) & (index_.size() - 1);
+}
+
+inline uint32_t SegmentTable::FindOrAddKey(std::string_view key) {
+  const uint64_t digest = DigestOf(key);
+  size_t position = HomeOf(digest);
+  for (; index_[position].size != kFree; position = (position + 1) & (index_.size() - 1)) {
+    const Slot& slot = index_[position];
+    if (slot.digest != digest || slot.size != key.size()) continue;
+    if (key.size() <= kShortKeyBytes || KeyBytes(slot.key) == key) return slot.key;
+  }
+  const auto added = static_cast<uint32_t>(keys_.size());
+  const auto size = static_cast<uint32_t>(key.size());
+  index_[position] = {digest, added, size};
+  keys_.push_back({.offset = static_cast<uint32_t>(key_bytes_.size()), .size = size});
+  key_bytes_.PutRaw(key);
+  if (2 * keys_.size() > index_.size()) GrowIndex();
+  return added;
+}
+
+void SegmentTable::GrowIndex() {
+  for (const Slot& slot : std::exchange(index_, std::vector<Slot>(2 * index_.size()))) {
+    if (slot.size == kFree) continue;
+    size_t position = HomeOf(slot.digest);
+    while (index_[position].size != kFree) position = (position + 1) & (index_.size() - 1);
+    index_[position] = slot;
+  }
+}
+
 void SegmentTable::Add(const Segment& segment) {
-  const Probe probe{segment.key, HashKey(segment.key)};
-  const uint32_t key = *index_.lazy_emplace(probe, [&](const auto& construct) {
-    construct(static_cast<uint32_t>(keys_.size()));
-    keys_.push_back({.hash = probe.hash,
-                     .offset = static_cast<uint32_t>(key_bytes_.size()),
-                     .size = static_cast<uint32_t>(segment.key.size())});
-    key_bytes_.PutRaw(segment.key);
-  });
+  const uint32_t key = FindOrAddKey(segment.key);
   ++keys_[key].records;
   records_.push_back({key, static_cast<uint32_t>(bodies_.size())});
-  PutSegmentBody(bodies_, segment);
+  PutBody(bodies_, segment);
   has_subkeys_ |= !segment.subkey.empty();
 }
 
@@ -132,12 +203,15 @@ void SegmentTable::OrderKeys(KeyOrder order) {
   if (order == KeyOrder::kFirstSeen) return;
   std::vector<SortEntry> scratch;
   SortIds(
-      sorted_keys_, scratch, [&](uint32_t key) { return keys_[key].hash; },
+      sorted_keys_, scratch, [&](uint32_t key) { return HashKey(KeyBytes(key)); },
       [&](uint32_t key) { return KeyBytes(key); });
 }
 
 void SegmentTable::SortBySubkey() {
-  const auto subkey_at = [&](uint32_t offset) { return BodyAt(offset).GetBytes(); };
+  const auto subkey_at = [&](uint32_t offset) {
+    ByteReader in = BodyAt(offset);
+    return in.GetVarint() == 0 ? in.GetBytes() : std::string_view();
+  };
   const auto prefix_at = [&](uint32_t offset) { return PrefixOf(subkey_at(offset)); };
   std::vector<SortEntry> scratch;
   std::span<uint32_t> rest(sorted_bodies_);
@@ -158,7 +232,7 @@ void SegmentTable::Clear() {
   bodies_.Clear();
   keys_.clear();
   records_.clear();
-  index_.clear();
+  std::fill(index_.begin(), index_.end(), Slot());
   has_subkeys_ = false;
 }
 

@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include <absl/container/flat_hash_set.h>
-
 #include "joist/model/bytes.h"
 #include "joist/model/windowing.h"
 #include "sorting/segment.h"
@@ -32,7 +30,7 @@ class SegmentTable {
 
   // Includes what Sort() will need.
   size_t bytes() const {
-    constexpr size_t kPerKey = sizeof(Key) + 4 * sizeof(uint32_t);
+    constexpr size_t kPerKey = sizeof(Key) + 2 * sizeof(Slot) + 2 * sizeof(uint32_t);
     const size_t per_record =
         sizeof(Record) + sizeof(uint32_t) + (has_subkeys_ ? kSortEntryBytes : 0);
     return bodies_.size() + key_bytes_.size() + keys_.size() * kPerKey +
@@ -56,7 +54,6 @@ class SegmentTable {
   static constexpr size_t kSortEntryBytes = 16;
 
   struct Key {
-    uint64_t hash = 0;
     uint32_t offset = 0;  // In key_bytes_.
     uint32_t size = 0;
     uint32_t records = 0;
@@ -67,26 +64,19 @@ class SegmentTable {
     uint32_t offset = 0;  // In bodies_.
   };
 
-  struct Probe {
-    std::string_view bytes;
-    uint64_t hash = 0;
+  // Of the index, which probes linearly and is at most half full.
+  struct Slot {
+    uint64_t digest = 0;  // A short key itself, or else its hash.
+    uint32_t key = 0;     // In keys_.
+    uint32_t size = kFree;
   };
 
-  // These two let index_ hold positions in keys_, and find them by their bytes.
-  struct KeyHash {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming)
-    size_t operator()(uint32_t key) const { return table->keys_[key].hash; }
-    size_t operator()(const Probe& probe) const { return probe.hash; }
-    const SegmentTable* table;
-  };
-  struct KeyEqual {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming)
-    bool operator()(uint32_t a, uint32_t b) const { return a == b; }
-    bool operator()(uint32_t key, const Probe& probe) const {
-      return table->KeyBytes(key) == probe.bytes;
-    }
-    const SegmentTable* table;
-  };
+  static constexpr uint32_t kFree = ~uint32_t{0};
+  static constexpr size_t kInitialSlots = 64;
+
+  uint32_t FindOrAddKey(std::string_view key);
+  size_t HomeOf(uint64_t digest) const;
+  void GrowIndex();
 
   std::string_view KeyBytes(uint32_t key) const {
     return {key_bytes_.view().data() + keys_[key].offset, keys_[key].size};
@@ -102,7 +92,7 @@ class SegmentTable {
   ByteWriter bodies_;
   std::vector<Key> keys_;
   std::vector<Record> records_;
-  absl::flat_hash_set<uint32_t, KeyHash, KeyEqual> index_{0, KeyHash{this}, KeyEqual{this}};
+  std::vector<Slot> index_ = std::vector<Slot>(kInitialSlots);
   bool has_subkeys_ = false;
 
   // The result of Sort(): positions in keys_, and offsets in bodies_.

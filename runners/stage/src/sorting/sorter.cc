@@ -7,8 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "joist/model/key_group.h"
 #include "joist/model/status.h"
-#include "joist/stage/key_group.h"
 #include "storage/pages.h"
 
 namespace joist::internal {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "joist/model/status.h"
+#include "joist/plan/whole_windows.h"
 #include "stage_context.h"
 #include "storage/pages.h"
 
@@ -12,7 +13,10 @@ namespace joist::internal {
 BlockShape ShapeFor(const Plan& plan, const Destination& destination) {
   const Stage& stage = plan.stages.at(destination.stage);
   if (destination.side_input || !stage.is_keyed()) return BlockShape::kUnkeyed;
-  return GroupsInOnePass(stage) ? BlockShape::kKeyed : BlockShape::kKeyedInOneWindow;
+  if (GroupsInOnePass(stage)) return BlockShape::kKeyedAndCompact;
+  const bool keeps_windows_together =
+      stage.kind == Stage::Kind::kGrouping && FiresWholeWindows(stage.windowing);
+  return keeps_windows_together ? BlockShape::kKeyed : BlockShape::kKeyedInOneWindow;
 }
 
 BlockBuilder::BlockBuilder(BlockShape shape, int key_groups)
@@ -21,18 +25,27 @@ BlockBuilder::BlockBuilder(BlockShape shape, int key_groups)
       parts_(shape == BlockShape::kUnkeyed ? 1 : key_groups) {}
 
 void BlockBuilder::AddInWindow(const WindowedValueView& value, std::string_view window) {
-  ByteWriter& out = CountInPart(value);
-  const size_t size_before = out.size();
-  PutWindowedHeader(out, value.timestamp, window, value.pane);
-  out.PutRaw(value.element);
-  bytes_ += out.size() - size_before;
+  header_.Clear();
+  PutWindowedHeader(header_, value.timestamp, window, value.pane);
+  AddEncoded(value, header_.view());
+}
+
+void BlockBuilder::Append(const CompactChunk& chunk) {
+  min_timestamp_ = std::min(min_timestamp_, chunk.min_timestamp);
+  for (const CompactChunk::Part& added : chunk.parts) {
+    OpenPart& part = parts_[added.key_group];
+    part.values.PutRaw(added.values);
+    part.count += added.count;
+    part.last_header = 0;
+    bytes_ += added.values.size();
+  }
 }
 
 absl::StatusOr<Block> BlockBuilder::Build(BlockStore& blocks) {
   const bool is_keyed = shape_ != BlockShape::kUnkeyed;
   // Key groups keep their buffers for the next block, unless they had far more than their share.
   const size_t usual_bytes = is_keyed ? bytes_ / parts_.size() : kUnkeyedPartBytes;
-  for (Part& part : parts_) Close(part, 2 * usual_bytes);
+  for (OpenPart& part : parts_) Close(part, 2 * usual_bytes);
   bytes_ = 0;
 
   Block block{
@@ -43,7 +56,8 @@ absl::StatusOr<Block> BlockBuilder::Build(BlockStore& blocks) {
   return block;
 }
 
-void BlockBuilder::Close(Part& part, size_t copy_limit) {
+void BlockBuilder::Close(OpenPart& part, size_t copy_limit) {
+  part.last_header = 0;
   closed_parts_.push_back(TakeBytes(part.values, copy_limit));
   closed_counts_.push_back(std::exchange(part.count, 0));
 }

@@ -10,10 +10,11 @@
 #include <absl/status/statusor.h>
 
 #include "joist/model/bytes.h"
+#include "joist/model/compact_values.h"
+#include "joist/model/key_group.h"
 #include "joist/model/layout.h"
 #include "joist/plan/plan.h"
 #include "joist/stage/block.h"
-#include "joist/stage/key_group.h"
 
 namespace joist::internal {
 
@@ -21,6 +22,7 @@ namespace joist::internal {
 enum class BlockShape : uint8_t {
   kUnkeyed,
   kKeyed,
+  kKeyedAndCompact,
   kKeyedInOneWindow,  // A value that is in several windows is repeated for each.
 };
 
@@ -36,9 +38,14 @@ class BlockBuilder {
       for (const WindowView& window : value.windows) AddInWindow(value, window.bytes);
       return;
     }
-    CountInPart(value).PutRaw(value.bytes);
-    bytes_ += value.bytes.size();
+    AddEncoded(value, value.bytes.substr(0, value.bytes.size() - value.element.size()));
   }
+
+  // Whether Append() can take the chunk as it is.
+  bool Fits(const CompactChunk& chunk) const {
+    return shape_ == BlockShape::kKeyedAndCompact && chunk.key_groups == key_groups_;
+  }
+  void Append(const CompactChunk& chunk);
 
   // Adds the value as if it were in `window` alone.
   void AddInWindow(const WindowedValueView& value, std::string_view window);
@@ -51,32 +58,36 @@ class BlockBuilder {
  private:
   static constexpr size_t kUnkeyedPartBytes = size_t{256} << 10;
 
-  struct Part {
-    ByteWriter values;
-    int64_t count = 0;
-  };
-
-  // Accounts for one value, and returns where to write it.
-  ByteWriter& CountInPart(const WindowedValueView& value) {
-    Part& part =
-        shape_ == BlockShape::kUnkeyed ? OpenPart() : parts_[KeyGroupOf(value.key, key_groups_)];
-    ++part.count;
+  void AddEncoded(const WindowedValueView& value, std::string_view header) {
+    OpenPart& part =
+        shape_ == BlockShape::kUnkeyed ? SolePart() : parts_[KeyGroupOf(value.key, key_groups_)];
     min_timestamp_ = std::min(min_timestamp_, value.timestamp);
-    return part.values;
+    bytes_ -= part.values.size();
+    if (shape_ == BlockShape::kKeyedAndCompact) {
+      headers_.Set(header);
+      headers_.PutValue(value.element, part);
+    } else {
+      part.values.PutRaw(header);
+      part.values.PutRaw(value.element);
+      ++part.count;
+    }
+    bytes_ += part.values.size();
   }
 
-  Part& OpenPart() {
-    Part& part = parts_.front();
+  OpenPart& SolePart() {
+    OpenPart& part = parts_.front();
     if (part.values.size() >= kUnkeyedPartBytes) Close(part, 2 * kUnkeyedPartBytes);
     return part;
   }
 
   // Moves what `part` holds to the block. TakeBytes() explains `copy_limit`.
-  void Close(Part& part, size_t copy_limit);
+  void Close(OpenPart& part, size_t copy_limit);
 
   BlockShape shape_;
   int key_groups_;
-  std::vector<Part> parts_;  // Those that are open: one for each key group, or just one.
+  std::vector<OpenPart> parts_;  // One for each key group, or just one.
+  CompactHeaders headers_;
+  ByteWriter header_;
   std::vector<std::string> closed_parts_;
   std::vector<int64_t> closed_counts_;
   size_t bytes_ = 0;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "joist/model/key_group.h"
 #include "joist/model/urns.h"
 #include "joist/model/wire.h"
-#include "joist/stage/key_group.h"
 #include "joist/stage/memory_store.h"
 
 namespace joist::internal::keyed_test {

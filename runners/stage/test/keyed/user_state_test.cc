@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "catch.h"
-#include "joist/stage/key_group.h"
+#include "joist/model/key_group.h"
 #include "joist/stage/memory_store.h"
 #include "keyed/state_overlay.h"
 #include "keyed/stateful_rig.h"

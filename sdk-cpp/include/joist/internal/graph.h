@@ -106,7 +106,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
     Graph& graph_;
   };
 
-  explicit Graph(bool checks_keys) : checks_keys_(checks_keys) {}
+  explicit Graph(bool checks_keys, bool is_volatile = false)
+      : checks_keys_(checks_keys), is_volatile_(is_volatile) {}
 
   // Valid until the next transform is applied.
   TransformNode& current() { return transforms_[open_.back()]; }
@@ -133,6 +134,9 @@ class Graph : public std::enable_shared_from_this<Graph> {
   // Whether groupings verify their keys' coders, as the direct engine promises.
   bool checks_keys() const { return checks_keys_; }
 
+  // Whether the job ends with this process, and so need not survive a loss of power.
+  bool is_volatile() const { return is_volatile_; }
+
   const std::vector<TransformNode>& transforms() const { return transforms_; }
   const std::vector<CollectionNode>& collections() const { return collections_; }
   const std::vector<size_t>& roots() const { return roots_; }
@@ -145,6 +149,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   std::string Describe(size_t transform, const std::string& reason) const;
 
   bool checks_keys_;
+  bool is_volatile_;
   std::vector<TransformNode> transforms_;
   std::vector<CollectionNode> collections_;
   std::vector<WindowingNode> windowings_{WindowingNode()};

@@ -70,6 +70,7 @@ class ReadsFiles : public BuiltIn {
 struct ShardStyle {
   std::string suffix;
   std::optional<std::string> header;
+  bool is_synced = true;  // Whether a complete shard must survive a loss of power.
 };
 
 struct FileSink {

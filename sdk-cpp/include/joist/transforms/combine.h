@@ -58,14 +58,15 @@ auto CombinerFor(const Fn& fn) {
   }
 }
 
+Precombining PrecombiningOf(const CollectionRef& input);
+int ShardsOf(const CollectionRef& input);
+
 template <typename K, typename V, typename Combiner>
 void DescribeCombine(const CollectionRef& input, const char* urn, const Combiner& combiner) {
-  const Windowing& rules = input.graph->WindowingOf(input).rules;
-  const bool precombines = rules.merging == Windowing::Merging::kNone &&
-                           rules.output_time == Windowing::OutputTime::kEndOfWindow;
   TransformNode& node = input.graph->current();
   node.urn = urn;
-  node.function = Registered<CombineFunction<K, V, Combiner>>::Payload({combiner, precombines});
+  node.function = Registered<CombineFunction<K, V, Combiner>>::Payload(
+      {combiner, PrecombiningOf(input), ShardsOf(input)});
   node.accumulator_coder = Codec<AccumulatorOf<Combiner>>::Spec();
 }
 

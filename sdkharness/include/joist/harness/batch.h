@@ -3,8 +3,9 @@
 
 #include <cstddef>
 #include <string_view>
-#include <vector>
+#include <utility>
 
+#include "joist/harness/batch_cursor.h"
 #include "joist/harness/column.h"
 #include "joist/harness/element_info.h"
 #include "joist/model/coder.h"
@@ -21,29 +22,46 @@ class Batch {
 
   size_t size() const { return size_; }
 
-  // Calls visit(info, begin, end) for each stretch of elements that share their ElementInfo.
+  // An element in several windows counts once for each.
+  size_t WindowedSize() const;
+
+  // If set, it gives each element's windows from its timestamp. So an element in many sliding
+  // windows stays one element, until a step needs to see each window.
+  const WindowRule* window_rule() const { return rule_; }
+
+  BatchCursor cursor() const { return {*infos_, first_info_, size_, rule_}; }
+
+  // Calls visit(info, begin, end) for each stretch of elements that share their ElementInfo, and
+  // for each window that they are in.
   template <typename Visit>
   void ForEachRun(Visit&& visit) const {
-    for (size_t i = 0; i < runs_.size(); ++i) {
-      const size_t end = i + 1 < runs_.size() ? runs_[i + 1].begin : size_;
-      if (runs_[i].begin < end) visit(runs_[i].info, runs_[i].begin, end);
+    for (BatchCursor run = cursor(); run.Next();) {
+      do {
+        visit(run.info(), run.begin(), run.end());
+      } while (run.NextWindow());
     }
   }
 
-  // Applies to the elements added from now on, also after Clear().
-  void SetInfo(const ElementInfo& info) {
-    if (runs_.back().begin == size_) {
-      runs_.back().info = info;
-    } else if (runs_.back().info != info) {
-      runs_.push_back({size_, info});
-    }
-  }
+  // These two apply to the elements added from now on, also after Clear().
+  void SetInfo(const ElementInfo& info) { own_infos_.Set(size_, info); }
+  void SetTime(Timestamp time) { own_infos_.SetTime(size_, time); }
 
-  const ElementInfo& info() const { return runs_.back().info; }
+  Timestamp time() const { return own_infos_.time(); }
+
+  // Requires an empty batch, and a rule that leaves no gaps. Lasts also after Clear().
+  void SetWindowRule(const WindowRule* rule) { rule_ = own_rule_ = rule; }
+
+  // Until Clear(), its elements have the infos of those of `input` from `first` on, and the windows
+  // of `rule` if that is set.
+  void Follow(const Batch& input, size_t first, const WindowRule* rule) {
+    infos_ = input.infos_;
+    first_info_ = input.first_info_ + first;
+    rule_ = rule;
+  }
 
   // Drops the newest elements. Call SetInfo() before adding more.
   void Truncate(size_t size) {
-    while (runs_.back().begin > size) runs_.pop_back();
+    own_infos_.Truncate(size);
     size_ = size;
   }
 
@@ -64,21 +82,23 @@ class Batch {
   virtual bool RoundTrips(size_t index, std::string_view encoded) const = 0;
 
  protected:
-  size_t Append() { return size_++; }
+  void set_size(size_t size) { size_ = size; }
 
  private:
-  struct Run {
-    size_t begin = 0;
-    ElementInfo info;
-  };
-
   virtual void Decode(size_t index, ByteReader& in) = 0;
   virtual void ResizeColumn(size_t capacity) = 0;
   virtual void ResetColumn() = 0;
 
   size_t size_ = 0;
   size_t capacity_ = 0;
-  std::vector<Run> runs_{Run{}};
+
+  InfoColumn own_infos_;
+  const WindowRule* own_rule_ = nullptr;
+
+  // Its own, or those that it follows.
+  const InfoColumn* infos_ = &own_infos_;
+  size_t first_info_ = 0;
+  const WindowRule* rule_ = nullptr;
 };
 
 template <typename T>
@@ -92,8 +112,22 @@ class TypedBatch final : public Batch {
   // Requires room. The value may refer to `lent`, which must outlive the batch's contents.
   template <typename Value>
   void Add(Value&& value, std::string_view lent) {
-    column_.Put(size(), std::forward<Value>(value), lent);
-    Append();
+    const size_t index = size();
+    column_.Put(index, std::forward<Value>(value), lent);
+    set_size(index + 1);
+  }
+
+  // Fills an empty batch with `count` values, or fewer if they are heavy. make(i, put) must call
+  // put(value, lent) once.
+  template <typename Make>
+  [[gnu::always_inline]] void Fill(size_t count, Make&& make) {
+    Reserve(count);
+    size_t index = 0;
+    const auto put = [&]<typename Value>(Value&& value, std::string_view lent) {
+      column_.Put(index, std::forward<Value>(value), lent);
+    };
+    for (; index < count && !is_heavy(); ++index) make(index, put);
+    set_size(index);
   }
 
   bool is_heavy() const { return column_.heap_bytes() >= kMaxBatchBytes; }

@@ -28,10 +28,10 @@ class Emitter {
   // Emits with another timestamp than the input's, in the same window.
   void At(Timestamp timestamp, internal::ViewOf<T> value) {
     if (watermark_ != nullptr) watermark_->Observe(timestamp);
-    const ElementInfo input = batch_.info();
-    batch_.SetInfo({timestamp, input.window, input.pane});
+    const Timestamp input = batch_.time();
+    batch_.SetTime(timestamp);
     Add(value);
-    batch_.SetInfo(input);
+    batch_.SetTime(input);
   }
 
  protected:
@@ -73,6 +73,27 @@ class Output final : public Emitter<T> {
   void Flush() {
     this->outlet_.Flush();
     Lend({});
+  }
+
+  // The rule must stay until the outputs under it are flushed.
+  void SetWindowRule(const WindowRule* rule) {
+    if (rule == this->batch_.window_rule()) return;
+    Flush();
+    this->batch_.SetWindowRule(rule);
+  }
+
+  // Emits one output for each element of `input`, with its timestamp and pane, and flushes. They
+  // are in the windows of `rule`, or else in those that `input` holds. `make` is as for Fill().
+  template <typename Make>
+  [[gnu::always_inline]] void EmitOneForEach(const Batch& input, const WindowRule* rule,
+                                             Make&& make) {
+    for (size_t first = 0; first < input.size();) {
+      this->batch_.Fill(input.size() - first,
+                        [&](size_t index, const auto& put) { make(first + index, put); });
+      this->batch_.Follow(input, first, rule);
+      first += this->batch_.size();
+      Flush();
+    }
   }
 
   // For an operator whose outlet is holding.

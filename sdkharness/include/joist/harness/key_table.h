@@ -2,6 +2,7 @@
 // so unlike a library table this one holds keys inline, prefetches, and asks for huge pages.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -81,8 +82,12 @@ class KeyPacker {
 void* AllocateTable(size_t bytes);
 void FreeTable(void* memory, size_t bytes);
 
+// Keys that are added in a table's own order all crowd together while it is still small. So a table
+// that is filled from another must order its slots differently.
+enum class SlotOrder : uint8_t { kByUpperHash, kByLowerHash };
+
 // Linear probing, at most half full.
-template <typename Value>
+template <typename Value, SlotOrder kOrder = SlotOrder::kByUpperHash>
 class KeyTable {
  public:
   struct Slot {
@@ -90,52 +95,96 @@ class KeyTable {
     Value value{};
   };
 
-  KeyTable() { Allocate(kInitialBits); }
+  explicit KeyTable(size_t expected_keys = 0) {
+    Allocate(std::max<int>(kInitialBits, std::bit_width(2 * expected_keys)));
+  }
   KeyTable(const KeyTable&) = delete;
   KeyTable& operator=(const KeyTable&) = delete;
   ~KeyTable() { Free(slots_, capacity()); }
 
   // A slot, or a short probe from it, may reach into the next cache line.
   void Prefetch(uint64_t hash) const {
-    const char* const slot = reinterpret_cast<const char*>(&slots_[hash >> shift_]);
+    const char* const slot = reinterpret_cast<const char*>(&slots_[Home(hash)]);
     __builtin_prefetch(slot);
-    __builtin_prefetch(slot + 2 * sizeof(PackedKey) + 7);
+    __builtin_prefetch(slot + sizeof(Slot) + sizeof(PackedKey) - 1);
   }
 
   // Returns the key's value, which make() supplies if the key is new.
   template <typename Make>
   [[gnu::always_inline]] Value& FindOrAdd(const PackedKey& key, uint64_t hash, Make&& make) {
-    for (size_t index = hash >> shift_;; index = (index + 1) & mask_) {
+    for (size_t index = Home(hash);; index = (index + 1) & mask_) {
       Slot& slot = slots_[index];
       if (((slot.key.low ^ key.low) | (slot.key.high ^ key.high)) == 0) [[likely]] {
         return slot.value;
       }
-      if (slot.key.high == 0) return Add(key, make());
+      if (slot.key.high != 0) continue;
+      if (size_ >= capacity() / 2) [[unlikely]] {
+        return GrowAndAdd({key, make()});
+      }
+      slot.value = make();
+      slot.key = key;
+      ++size_;
+      return slot.value;
     }
   }
 
+  // Whether a slot is free cannot be predicted, so the others are first listed without a branch.
   template <typename Visit>
   void ForEach(Visit&& visit) {
-    for (size_t i = 0; i < capacity(); ++i) {
-      if (slots_[i].key.high != 0) visit(slots_[i].key, slots_[i].value);
+    std::array<Slot*, 128> used;
+    for (size_t first = 0; first < capacity(); first += used.size()) {
+      size_t count = 0;
+      for (size_t i = first; i < std::min(first + used.size(), capacity()); ++i) {
+        used[count] = &slots_[i];
+        count += slots_[i].key.high != 0 ? 1 : 0;
+      }
+      for (size_t i = 0; i < count; ++i) visit(used[i]->key, used[i]->value);
     }
   }
 
   size_t size() const { return size_; }
   size_t bytes() const { return capacity() * sizeof(Slot); }
 
+  // What its keys need, with room for a few more. Whoever empties it when this passes a limit does
+  // so before it grows past that.
+  size_t used_bytes() const {
+    if (size_ == 0) return 0;
+    return sizeof(*this) + std::bit_ceil(2 * (size_ + size_ / 64) + kInitialSlots) * sizeof(Slot);
+  }
+
+  // Keeps its memory, unless it was nearly empty.
+  void Clear() {
+    if (size_ < capacity() / 16 && capacity() > 16 * kInitialSlots) {
+      Slot* const old = slots_;
+      const size_t old_capacity = capacity();
+      Allocate(kInitialBits);
+      Free(old, old_capacity);
+    } else {
+      std::destroy_n(slots_, capacity());
+      std::uninitialized_value_construct_n(slots_, capacity());
+    }
+    size_ = 0;
+  }
+
  private:
   static constexpr int kInitialBits = 4;
 
+  static constexpr size_t kInitialSlots = size_t{1} << kInitialBits;
+
   size_t capacity() const { return mask_ + 1; }
 
-  [[gnu::noinline]] Value& Add(const PackedKey& key, Value&& value) {
-    if (++size_ > capacity() / 2) Grow();
-    return Place({key, std::move(value)});
+  size_t Home(uint64_t hash) const {
+    return (kOrder == SlotOrder::kByUpperHash ? hash : hash << 32) >> shift_;
+  }
+
+  [[gnu::noinline]] Value& GrowAndAdd(Slot&& slot) {
+    Grow();
+    ++size_;
+    return Place(std::move(slot));
   }
 
   Value& Place(Slot&& slot) {
-    size_t index = slot.key.Hash() >> shift_;
+    size_t index = Home(slot.key.Hash());
     while (slots_[index].key.high != 0) index = (index + 1) & mask_;
     slots_[index] = std::move(slot);
     return slots_[index].value;

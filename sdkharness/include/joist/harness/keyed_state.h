@@ -45,6 +45,12 @@ class KeyedState {
 
   virtual ~KeyedState() = default;
 
+  // Announces the keys of a batch, so that what they are likely to read is fetched in one request.
+  // Returns false if there is nothing to fetch, and then Expect() is of no use.
+  virtual bool StartBatch() = 0;
+  virtual void Expect(std::string_view key, const ElementInfo& info) = 0;
+  virtual void FetchExpected() = 0;
+
   virtual void Enter(std::string_view key, const ElementInfo& info) = 0;
   virtual void Leave() = 0;
   virtual const ElementInfo& info() const = 0;

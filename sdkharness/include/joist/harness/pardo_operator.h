@@ -23,11 +23,20 @@ class ParDoOperator : public DoFnRunner<Spec> {
 
   void Consume(const Batch& batch) override {
     const Column<In>& column = TypedBatch<In>::ColumnOf(batch);
-    batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
-      this->SetInfo(info);
-      for (size_t i = begin; i < end; ++i) Process(column, i, info);
-    });
-    this->Flush();
+    if constexpr (kIsPlainMap) {
+      const ElementInfo unused;
+      const auto map = [&](size_t index, const auto& put) {
+        const auto& element = ElementAt(column, index);
+        put(this->Call(element, unused), column.TextAt(index));
+      };
+      this->template output<0>().EmitOneForEach(batch, batch.window_rule(), map);
+    } else {
+      batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
+        this->SetInfo(info);
+        for (size_t i = begin; i < end; ++i) Process(column, i, info);
+      });
+      this->Flush();
+    }
   }
 
  protected:
@@ -52,6 +61,10 @@ class ParDoOperator : public DoFnRunner<Spec> {
   }
 
  private:
+  // It sees only its element, so it is called once however many windows that is in.
+  static constexpr bool kIsPlainMap = Spec::kShape == Shape::kMap && Spec::Traits::kRoles.empty() &&
+                                      !requires { &Spec::Fn::FinishBundle; };
+
   static decltype(auto) ElementAt(const Column<In>& column, size_t index) {
     if constexpr (Spec::Traits::kTakesView) {
       return column.ViewAt(index);
@@ -128,10 +141,10 @@ struct ParDoFunction {
   }
 };
 
-// An operator for one of the harness's own DoFns, which has emitters and no side inputs.
-template <typename In, typename Fn>
+// An operator for one of the harness's own functions, which has no side inputs.
+template <typename In, Shape kShape = Shape::kProcess, typename Fn>
 std::unique_ptr<Operator> MakeParDo(Fn fn, OperatorContext& context) {
-  using Spec = DoFnSpec<Shape::kProcess, In, Fn>;
+  using Spec = DoFnSpec<kShape, In, Fn>;
   return std::make_unique<ParDoOperator<Spec>>(typename Spec::Fields(std::move(fn)), context);
 }
 

@@ -29,12 +29,16 @@ class StatefulOperator final : public ParDoOperator<Spec> {
 
   void Consume(const Batch& batch) override {
     const Column<In>& column = TypedBatch<In>::ColumnOf(batch);
+    if (state_.StartBatch()) {
+      batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
+        for (size_t i = begin; i < end; ++i) state_.Expect(EncodeKey(column, i), info);
+      });
+      state_.FetchExpected();
+    }
     batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
       this->SetInfo(info);
       for (size_t i = begin; i < end; ++i) {
-        key_.Clear();
-        Codec<Key>::Encode(column.ViewAt(i).first, key_);
-        state_.Enter(key_.view(), info);
+        state_.Enter(EncodeKey(column, i), info);
         this->Process(column, i, info);
       }
     });
@@ -60,6 +64,12 @@ class StatefulOperator final : public ParDoOperator<Spec> {
   }
 
  private:
+  std::string_view EncodeKey(const Column<In>& column, size_t index) {
+    key_.Clear();
+    Codec<Key>::Encode(column.ViewAt(index).first, key_);
+    return key_.view();
+  }
+
   KeyedState& state_;
   ByteWriter key_;
 };

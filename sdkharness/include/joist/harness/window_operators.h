@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -43,6 +44,34 @@ struct AssignWindows {
   WindowFn fn;
 };
 
+// The standard window functions specialize this, with `static WindowRule Of(const WindowFn&)`.
+template <typename WindowFn>
+struct StandardRule {};
+
+// Leaves it to the readers to find each element's windows, if they need them.
+template <typename T, typename WindowFn>
+class WindowRuleOperator final
+    : public ParDoOperator<DoFnSpec<Shape::kProcess, T, AssignWindows<T, WindowFn>>> {
+ public:
+  using Base = ParDoOperator<DoFnSpec<Shape::kProcess, T, AssignWindows<T, WindowFn>>>;
+
+  WindowRuleOperator(const WindowFn& fn, OperatorContext& context)
+      : Base(std::tuple(AssignWindows<T, WindowFn>{fn}), context),
+        rule_(StandardRule<WindowFn>::Of(fn)) {}
+
+  void Consume(const Batch& batch) override {
+    // An element that is in several windows becomes as many, and one in a gap becomes none.
+    if (batch.WindowedSize() != batch.size() || rule_.leaves_gaps()) return Base::Consume(batch);
+    const Column<T>& column = TypedBatch<T>::ColumnOf(batch);
+    this->template output<0>().EmitOneForEach(batch, &rule_, [&](size_t index, const auto& put) {
+      put(column.ViewAt(index), column.TextAt(index));
+    });
+  }
+
+ private:
+  const WindowRule rule_;
+};
+
 using WindowMapper = std::function<IntervalWindow(const IntervalWindow&)>;
 using WindowMerger = std::function<std::vector<WindowMerge>(const std::vector<IntervalWindow>&)>;
 
@@ -73,7 +102,11 @@ struct WindowFunction {
       if (phase == Phase::kMergeWindows) return MakeMergeWindows(merge, context);
     }
     if (phase != Phase::kProcess) return nullptr;
-    return MakeParDo<T>(AssignWindows<T, WindowFn>{std::move(fn)}, context);
+    if constexpr (requires { StandardRule<WindowFn>::Of(fn); }) {
+      return std::make_unique<WindowRuleOperator<T, WindowFn>>(fn, context);
+    } else {
+      return MakeParDo<T>(AssignWindows<T, WindowFn>{std::move(fn)}, context);
+    }
   }
 };
 

@@ -1,4 +1,4 @@
-#include "joist/stage/key_group.h"
+#include "joist/model/key_group.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

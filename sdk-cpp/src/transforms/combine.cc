@@ -1,0 +1,20 @@
+#include "joist/transforms/combine.h"
+
+namespace joist::internal {
+
+Precombining PrecombiningOf(const CollectionRef& input) {
+  const Windowing& rules = input.graph->WindowingOf(input).rules;
+  // A table keeps no timestamps.
+  if (rules.output_time != Windowing::OutputTime::kEndOfWindow) return Precombining::kNothing;
+  if (rules.merging == Windowing::Merging::kNone) return Precombining::kEqualWindows;
+  // In a stream, a value that is too late for its own window must not be saved by a neighbour.
+  const bool merges =
+      rules.merging == Windowing::Merging::kOverlapping && input.graph->IsBounded(input);
+  return merges ? Precombining::kOverlappingWindows : Precombining::kNothing;
+}
+
+// A shard of a batch should fit in memory, and a pack of a stream should hold many keys. Stored
+// packs depend on these numbers, so they never change.
+int ShardsOf(const CollectionRef& input) { return input.graph->IsBounded(input) ? 512 : 32; }
+
+}  // namespace joist::internal

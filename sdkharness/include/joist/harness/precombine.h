@@ -1,0 +1,221 @@
+// Combines values within a bundle, before they are shuffled.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "joist/harness/accumulators.h"
+#include "joist/harness/dofn_runner.h"
+#include "joist/harness/packs.h"
+#include "joist/harness/typed_keys.h"
+
+namespace joist::internal {
+
+// What an operator may hold before it emits it all.
+inline constexpr size_t kMaxPrecombinedBytes = size_t{50} << 20;
+
+// For windows that do not merge. A value is added once, however many sliding windows it is in:
+// there is a table for each slice of time, whose accumulators then go to all of its windows.
+template <typename K, typename V, typename Fn>
+class PrecombineOperator final : public Operator {
+ public:
+  using In = std::pair<K, V>;
+  using Accumulator = AccumulatorOf<Fn>;
+
+  // With `shards`, it emits packs in place of single accumulators.
+  PrecombineOperator(Fn fn, std::optional<int> shards) : fn_(std::move(fn)) {
+    if (shards) packs_ = std::make_unique<PackWriter>(*shards);
+  }
+
+  std::unique_ptr<Batch> NewInputBatch() const override {
+    return std::make_unique<TypedBatch<In>>();
+  }
+  std::vector<Outlet*> outlets() override {
+    return {packs_ ? &packs_->outlet() : &output_.outlet()};
+  }
+
+  void Consume(const Batch& batch) override {
+    const Column<In>& column = TypedBatch<In>::ColumnOf(batch);
+    const Probe* const probes = keys_.PackAll(column, batch.size());
+    for (BatchCursor run = batch.cursor(); run.NextSlice();) {
+      Table& table = TableFor(run.info(), batch.window_rule());
+      table_bytes_ -= table.used_bytes();
+      AddInputs(table, column, probes, run.begin(), run.end());
+      table_bytes_ += table.used_bytes();
+    }
+    if (table_bytes_ + owned_.bytes() + keys_.bytes() > kMaxPrecombinedBytes) EmitAll();
+  }
+
+  void FinishBundle() override {
+    EmitAll();
+    tables_.clear();
+  }
+
+ private:
+  using Table = KeyTable<Accumulator>;
+  using Probe = typename TypedKeys<K>::Probe;
+
+  // The windows of a table: those that the rule gives for `time`, or else `window`.
+  struct Windows {
+    friend auto operator<=>(const Windows&, const Windows&) = default;
+
+    Timestamp time;
+    IntervalWindow window;
+    WindowRule rule;
+    bool has_rule = false;
+  };
+
+  // A new slice is likely to get as many keys as the one before.
+  Table& TableFor(const ElementInfo& info, const WindowRule* rule) {
+    if (rule == nullptr) {
+      return tables_.try_emplace({.time = info.timestamp, .window = info.window}).first->second;
+    }
+    const Windows windows{.time = info.timestamp, .rule = *rule, .has_rule = true};
+    const auto next = tables_.lower_bound(windows);
+    if (next != tables_.end() && next->first == windows) return next->second;
+    const size_t keys = next == tables_.begin() ? 0 : std::prev(next)->second.size();
+    return tables_.try_emplace(next, windows, keys)->second;
+  }
+
+  void AddInputs(Table& table, const Column<In>& column, const Probe* probes, size_t begin,
+                 size_t end) {
+    constexpr size_t kLookahead = TypedKeys<K>::kLookahead;
+    const auto create = [&] { return fn_.CreateAccumulator(); };
+    for (size_t i = begin; i < std::min(end, begin + kLookahead); ++i) {
+      table.Prefetch(probes[i].hash);
+    }
+    for (size_t i = begin; i < end; ++i) {
+      table.Prefetch(probes[i + kLookahead].hash);
+      const size_t keys_before = table.size();
+      Accumulator& accumulator = table.FindOrAdd(probes[i].key, probes[i].hash, create);
+      owned_.Track(accumulator, table.size() > keys_before,
+                   [&] { fn_.AddInput(accumulator, column.ViewAt(i).second); });
+    }
+  }
+
+  void EmitAll() {
+    for (auto& [windows, table] : tables_) {
+      const ElementInfo info{.timestamp = windows.time, .window = windows.window};
+      const WindowRule* const rule = windows.has_rule ? &windows.rule : nullptr;
+      packs_ ? EmitPacks(table, info, rule) : EmitSingly(table, info, rule);
+    }
+    packs_ ? packs_->Flush() : output_.Flush();
+    // A sole table is likely to fill again, so it keeps its memory.
+    tables_.size() == 1 ? tables_.begin()->second.Clear() : tables_.clear();
+    keys_.Clear();
+    table_bytes_ = 0;
+    owned_ = {};
+  }
+
+  void EmitSingly(Table& table, const ElementInfo& info, const WindowRule* rule) {
+    output_.SetWindowRule(rule);
+    output_.SetInfo(info);
+    table.ForEach([&](const PackedKey& key, Accumulator& accumulator) {
+      EmitResult(output_, std::pair(keys_.Unpack(key), std::move(accumulator)));
+    });
+  }
+
+  void EmitPacks(Table& table, const ElementInfo& info, const WindowRule* rule) {
+    packs_->Start(info, rule);
+    table.ForEach([&](const PackedKey& key, const Accumulator& accumulator) {
+      encoded_key_.Clear();
+      keys_.Encode(key, encoded_key_);
+      Codec<Accumulator>::Encode(accumulator, packs_->Add(encoded_key_.view()));
+    });
+    packs_->Finish();
+  }
+
+  const Fn fn_;
+  TypedKeys<K> keys_;
+  std::map<Windows, Table> tables_;
+  size_t table_bytes_ = 0;
+  OwnedBytes owned_;
+
+  Output<std::pair<K, Accumulator>> output_;
+  std::unique_ptr<PackWriter> packs_;  // If set, it stands for output_.
+  ByteWriter encoded_key_;
+};
+
+// For windows that merge when they overlap. Each key has one open session, which is emitted when a
+// value falls outside it. The runner merges the rest of the way.
+template <typename K, typename V, typename Fn>
+class SessionPrecombineOperator final : public Operator {
+ public:
+  using In = std::pair<K, V>;
+  using Accumulator = AccumulatorOf<Fn>;
+
+  explicit SessionPrecombineOperator(Fn fn) : fn_(std::move(fn)) {}
+
+  std::unique_ptr<Batch> NewInputBatch() const override {
+    return std::make_unique<TypedBatch<In>>();
+  }
+  std::vector<Outlet*> outlets() override { return {&output_.outlet()}; }
+
+  void Consume(const Batch& batch) override {
+    const Column<In>& column = TypedBatch<In>::ColumnOf(batch);
+    const auto* const probes = keys_.PackAll(column, batch.size());
+    for (size_t i = 0; i < TypedKeys<K>::kLookahead; ++i) sessions_.Prefetch(probes[i].hash);
+    batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
+      const auto open = [&] { return Session{info.window, fn_.CreateAccumulator()}; };
+      for (size_t i = begin; i < end; ++i) {
+        sessions_.Prefetch(probes[i + TypedKeys<K>::kLookahead].hash);
+        const size_t keys_before = sessions_.size();
+        Session& session = sessions_.FindOrAdd(probes[i].key, probes[i].hash, open);
+        bool is_new = sessions_.size() > keys_before;
+        if (!is_new && !session.TryToCover(info.window)) {
+          Emit(probes[i].key, session);
+          session = open();
+          is_new = true;
+        }
+        owned_.Track(session.accumulator, is_new,
+                     [&] { fn_.AddInput(session.accumulator, column.ViewAt(i).second); });
+      }
+    });
+    if (sessions_.used_bytes() + owned_.bytes() + keys_.bytes() > kMaxPrecombinedBytes) EmitAll();
+  }
+
+  void FinishBundle() override {
+    EmitAll();
+    sessions_.Clear();  // When empty, it also gives its memory back.
+  }
+
+ private:
+  struct Session {
+    bool TryToCover(const IntervalWindow& other) {
+      if (!window.Overlaps(other)) return false;
+      window = {std::min(window.start, other.start), std::max(window.end, other.end)};
+      return true;
+    }
+
+    IntervalWindow window;
+    Accumulator accumulator{};
+  };
+
+  void Emit(const PackedKey& key, Session& session) {
+    owned_.Remove(session.accumulator);
+    output_.SetInfo({.timestamp = session.window.MaxTimestamp(), .window = session.window});
+    EmitResult(output_, std::pair(keys_.Unpack(key), std::move(session.accumulator)));
+  }
+
+  void EmitAll() {
+    sessions_.ForEach([&](const PackedKey& key, Session& session) { Emit(key, session); });
+    output_.Flush();
+    sessions_.Clear();
+    keys_.Clear();
+    owned_ = {};
+  }
+
+  const Fn fn_;
+  TypedKeys<K> keys_;
+  KeyTable<Session> sessions_;
+  OwnedBytes owned_;
+  Output<std::pair<K, Accumulator>> output_;
+};
+
+}  // namespace joist::internal
