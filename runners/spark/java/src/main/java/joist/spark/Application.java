@@ -136,6 +136,9 @@ final class Application {
     own.setIfMissing("spark.ui.enabled", String.valueOf(!isLocal()));
     own.setIfMissing("spark.shuffle.compress", String.valueOf(!isLocal()));
 
+    // Each stage of each round is a broadcast, which first clears a buffer of this size.
+    own.setIfMissing("spark.broadcast.blockSize", "256k");
+
     // A task prefers the executor that has its state, and none otherwise.
     own.setIfMissing("spark.shuffle.reduceLocality.enabled", "false");
 

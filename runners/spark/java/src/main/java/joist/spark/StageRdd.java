@@ -93,7 +93,7 @@ final class StageRdd extends RDD<Tuple2<Integer, Shipment>> {
     return new Task(index, parents, previous.isEmpty() ? null : previous.get(index));
   }
 
-  private static <T> Seq<T> toScala(List<T> items) {
+  static <T> Seq<T> toScala(List<T> items) {
     return CollectionConverters.asScala(items).toList();
   }
 }

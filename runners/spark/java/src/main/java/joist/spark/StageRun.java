@@ -12,7 +12,6 @@ import org.apache.spark.ShuffleDependency;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
-import scala.Tuple2;
 
 /** One stage in one round, as the driver sees it: a shuffle, and the attempts that filled it. */
 final class StageRun {
@@ -37,11 +36,10 @@ final class StageRun {
   boolean compute() {
     List<Summary> found = new ArrayList<>();
     List<Shipment.Parcel> parcels = new ArrayList<>();
-    for (Tuple2<Integer, Shipment> record :
-        shuffled.collectPartitions(new int[] {layout.forDriver()})[0]) {
-      if (record._2() instanceof Summary summary) {
+    for (Shipment shipment : Fetch.partition(shuffled.rdd(), layout.forDriver())) {
+      if (shipment instanceof Summary summary) {
         found.add(summary);
-      } else if (record._2() instanceof Shipment.Parcel parcel) {
+      } else if (shipment instanceof Shipment.Parcel parcel) {
         parcels.add(parcel);
       } else {
         return false;
