@@ -14,7 +14,7 @@ target_include_directories(joist_stored_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINA
 target_link_libraries(joist_stored_proto PUBLIC joist_model_proto)
 
 joist_add_library(joist_jobserver GRPC PUBLIC joist_model
-                  PRIVATE joist_fnapi joist_host joist_local joist_plan joist_model_client
+                  PRIVATE joist_cluster joist_flink joist_spark joist_fnapi joist_host joist_local joist_plan joist_model_client
                           joist_stored_proto nlohmann_json::nlohmann_json)
 # Only its headers are used. Its CMake target would link the shared fmt.
 target_include_directories(joist_jobserver SYSTEM PRIVATE
@@ -36,7 +36,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS command/*.cc report/*.cc web/*.cc)
 add_executable(joist_command ${command_sources} assets.cc)
 set_target_properties(joist_command PROPERTIES OUTPUT_NAME joist)
 target_include_directories(joist_command PRIVATE . src)
-target_link_libraries(joist_command PRIVATE joist_jobserver joist_fnapi joist_host joist_local
+target_link_libraries(joist_command PRIVATE joist_jobserver joist_cluster joist_fnapi joist_host joist_local
                       joist_plan joist_stored_proto joist_model_client joist_model_codec
                       CLI11::CLI11 nlohmann_json::nlohmann_json)
 # The command spends its time waiting, and JSON is slow to optimize.
@@ -54,7 +54,7 @@ set_source_files_properties(web/http_server.cc PROPERTIES
   COMPILE_OPTIONS -O0
   SKIP_PRECOMPILE_HEADERS ON)
 
-joist_add_tests(jobserver_test joist_jobserver joist_local joist_plan joist_model_grpc)
+joist_add_tests(jobserver_test joist_jobserver joist_cluster joist_local joist_plan joist_model_grpc)
 if(TARGET jobserver_test)
   # The pipelines of the update check are written as the planner's tests write theirs.
   target_sources(jobserver_test PRIVATE ../runners/plan/test/pipeline_builder.cc)

@@ -97,9 +97,8 @@ def test_it_answers_health_checks_and_reflection(client):
 @pytest.mark.parametrize(
     ("name", "value", "complaint"),
     [
-        ("engine", "flink", "flink engine is not available"),
-        ("engine", "spark", "spark engine is not available"),
-        ("engine", "steam", "local or direct, not 'steam'"),
+        ("savepoint_path", "/somewhere", "needs --engine flink"),
+        ("engine", "steam", "flink or spark, not 'steam'"),
         ("engine", ["local"], "single value"),
         ("optimizer", True, "off, fusion or full"),
         ("mode", "lambda", "batch, micro-batch or streaming, not 'lambda'"),

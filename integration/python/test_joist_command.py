@@ -33,7 +33,7 @@ def test_a_port_in_use_is_one_clear_line(server, joist):
         ("serve --port 70000", "--port"),
         ("serve --port 0 --workers 0", "--workers"),
         ("serve --port 0 --memory lots", "such as 512MiB"),
-        ("serve --port 0 --engine flink", "not available"),
+        ("serve --port 0 --engine steam", "flink or spark, not 'steam'"),
         ("serve --port 0 --temp_dir /dev/null/temp", "/dev/null/temp"),
         ("serve --port 0 --max-pipeline-size lots", "such as 64MiB"),
         ("serve --port 0 --max-nesting 1000", "--max-nesting"),

@@ -144,7 +144,13 @@ CLI::App* AddServe(CLI::App& app, ServeFlags& flags) {
   const auto add_default = [&](const char* spellings, const char* name, const char* help) {
     serve->add_option(spellings, flags.default_options[name], help)->group("Defaults for jobs");
   };
-  add_default("--engine", "engine", "local or direct");
+  add_default("--engine", "engine", "local, direct, flink or spark");
+  add_default("--flink-master,--flink_master", "flink_master", "HOST:PORT of Flink's REST API");
+  add_default("--spark-master,--spark_master", "spark_master", "spark://HOST:PORT");
+  add_default("--checkpoint-dir,--checkpoint_dir", "checkpoint_dir",
+              "Where Flink or Spark keeps checkpoints");
+  add_default("--checkpoint-interval,--checkpoint_interval", "checkpoint_interval",
+              "The milliseconds between those");
   add_default("--optimizer", "optimizer", "off, fusion or full");
   add_default("--mode", "mode", "batch, micro-batch or streaming");
   add_default("--productions", "productions", "strong or weak");

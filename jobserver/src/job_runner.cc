@@ -7,6 +7,7 @@
 #include "job_report.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
+#include "temporary_directories.h"
 #include "watch/watched_workers.h"
 
 namespace joist::internal {
@@ -67,7 +68,21 @@ std::unique_ptr<RunQueue::Place> JobRunner::AwaitTurn() {
 void JobRunner::Stop() {
   const absl::MutexLock lock(&mutex_);
   is_stopped_ = true;
-  if (running_) running_->Cancel();
+  if (running_) StopRun();
+}
+
+void JobRunner::Cancel() {
+  const absl::MutexLock lock(&mutex_);
+  is_stopped_ = is_cancelled_ = true;
+  if (running_) StopRun();
+}
+
+void JobRunner::StopRun() {
+  if (detachable_ != nullptr && !is_cancelled_) {
+    detachable_->Detach();
+  } else {
+    running_->Cancel();
+  }
 }
 
 void JobRunner::Release() {
@@ -108,8 +123,13 @@ void JobRunner::Warn(const std::string& message) {
   runtime_.log.Warn(Format("{}: {}", id_, text));
 }
 
-absl::StatusOr<std::unique_ptr<WorkerFactory>> JobRunner::NewWorkerFactory(
-    const Submission& submission) {
+void JobRunner::Inform(const std::string& message) {
+  const std::string text = secrets_.HideIn(message);
+  journal_.Add(Journal::Author::kRunner, JobMessage::JOB_MESSAGE_BASIC, text);
+  runtime_.log.Info(Format("{}: {}", id_, text));
+}
+
+JobEnvironments JobRunner::EnvironmentsOf(const Submission& submission) {
   const auto on_log = [this, names = submission.transform_names](const WorkerLog& log) {
     const auto name = names.find(log.transform_id);
     const std::string text = secrets_.HideIn(log.message);
@@ -124,7 +144,12 @@ absl::StatusOr<std::unique_ptr<WorkerFactory>> JobRunner::NewWorkerFactory(
   for (const auto& [id, environment] : submission.environments) {
     job.environments.emplace(id, environment.SerializeAsString());
   }
-  JOIST_ASSIGN_OR_RETURN(auto workers, runtime_.fn_server.NewFactory(std::move(job)));
+  return job;
+}
+
+absl::StatusOr<std::unique_ptr<WorkerFactory>> JobRunner::NewWorkerFactory(
+    const Submission& submission) {
+  JOIST_ASSIGN_OR_RETURN(auto workers, runtime_.fn_server.NewFactory(EnvironmentsOf(submission)));
   return WatchWorkers(std::move(workers), submission.plan,
                       {.sampler = sampler_,
                        .max_element_bytes = runtime_.limits.element_bytes,
@@ -133,7 +158,9 @@ absl::StatusOr<std::unique_ptr<WorkerFactory>> JobRunner::NewWorkerFactory(
                        .on_warning = std::bind_front(&JobRunner::Warn, this)});
 }
 
-absl::Status JobRunner::RunPlan(Submission& submission, const StoredJob* stored) {
+absl::StatusOr<std::unique_ptr<RunningJob>> JobRunner::StartLocally(Submission& submission,
+                                                                    const StoredJob* stored,
+                                                                    JobListener listener) {
   JOIST_ASSIGN_OR_RETURN(std::unique_ptr<WorkerFactory> workers, NewWorkerFactory(submission));
   const JobSettings& settings = submission.settings;
   JobOptions options{.job_id = id_,
@@ -148,19 +175,57 @@ absl::Status JobRunner::RunPlan(Submission& submission, const StoredJob* stored)
     options.scratch_directory = stored->progress_directory();
     options.durability = stored->MakeDurability(settings.productions);
   }
+  return runtime_.engine.Start(std::make_shared<const Plan>(std::move(submission.plan)),
+                               std::move(workers), std::move(options), std::move(listener));
+}
+
+absl::StatusOr<std::unique_ptr<RunningJob>> JobRunner::StartOnCluster(Submission& submission,
+                                                                      const StoredJob* stored,
+                                                                      JobListener listener) {
+  const JobSettings& settings = submission.settings;
+  ClusterJob job = DescribeClusterJob(
+      id_, submission,
+      stored != nullptr ? stored->progress_directory() : submission.directory->scratch());
+  job.may_outlive_server = stored != nullptr;
+  ClusterWorkerOptions workers{.pipeline = std::move(submission.pipeline),
+                               .optimization = settings.optimization(),
+                               .environments = EnvironmentsOf(submission),
+                               .memory_bytes = settings.memory_bytes};
+  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<ClusterRun> run,
+                         StartClusterRun(*runtime_.cluster_engines.at(settings.engine),
+                                         std::move(job), std::move(workers), std::move(listener),
+                                         std::bind_front(&JobRunner::Inform, this)));
+  const absl::MutexLock lock(&mutex_);
+  if (stored != nullptr) detachable_ = run.get();
+  return run;
+}
+
+absl::Status JobRunner::RunPlan(Submission& submission, const StoredJob* stored) {
+  const bool is_on_cluster = submission.settings.is_on_cluster();
+  const std::vector<std::string> directories = submission.plan.temporary_directories;
   const auto ending = std::make_shared<std::promise<absl::Status>>();
   std::future<absl::Status> outcome = ending->get_future();
   JobListener listener{
       .on_warning = [this](const std::string& message) { Warn(message); },
       .on_end = [ending](const absl::Status& status) { ending->set_value(status); }};
-  JOIST_ASSIGN_OR_RETURN(
-      std::unique_ptr<RunningJob> running,
-      runtime_.engine.Start(std::make_shared<const Plan>(std::move(submission.plan)),
-                            std::move(workers), std::move(options), std::move(listener)));
+  JOIST_ASSIGN_OR_RETURN(std::unique_ptr<RunningJob> running,
+                         is_on_cluster ? StartOnCluster(submission, stored, std::move(listener))
+                                       : StartLocally(submission, stored, std::move(listener)));
   Adopt(std::move(running), submission.transform_names);
   absl::Status status = outcome.get();
   Retire(status.ok());
+  if (status.ok() && is_on_cluster) ConcludeOnCluster(directories);
   return status;
+}
+
+void JobRunner::ConcludeOnCluster(const std::vector<std::string>& temporary_directories) {
+  if (const absl::Status status = RemoveTemporaryDirectories(temporary_directories); !status.ok()) {
+    Warn(std::string(status.message()));
+  }
+  uint64_t bytes = 0;
+  const absl::MutexLock lock(&mutex_);
+  for (const StageStatistics& stage : last_statistics_.stages) bytes += stage.input_bytes;
+  Inform(Format("The engine moved {} bytes between stages.", bytes));
 }
 
 void JobRunner::Adopt(std::unique_ptr<RunningJob> running,
@@ -169,7 +234,7 @@ void JobRunner::Adopt(std::unique_ptr<RunningJob> running,
   running_ = std::move(running);
   transform_names_ = std::move(names);
   if (is_stopped_) {
-    running_->Cancel();
+    StopRun();
   } else if (is_draining_) {
     running_->Drain();
     journal_.SetState(job_pb::JobState::DRAINING);
@@ -185,6 +250,7 @@ void JobRunner::Retire(bool has_succeeded) {
   for (StageStatistics& stage : last_statistics_.stages) {
     if (has_succeeded) stage.watermark = Timestamp::Max();
   }
+  detachable_ = nullptr;
   running_.reset();
 }
 

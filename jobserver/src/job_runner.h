@@ -9,7 +9,9 @@
 #include <absl/status/statusor.h>
 #include <absl/synchronization/mutex.h>
 
+#include "cluster_jobs.h"
 #include "guard/secrets.h"
+#include "joist/cluster/cluster_run.h"
 #include "joist/fnapi/fn_server.h"
 #include "joist/jobserver/limits.h"
 #include "joist/local/engine.h"
@@ -28,6 +30,7 @@ class StoredJob;
 struct JobRuntime {
   FnServer& fn_server;
   Engine& engine;
+  const ClusterEngines& cluster_engines;
   const ServerLog& log;
   const ServerLimits& limits;
   RunQueue& queue;
@@ -49,9 +52,13 @@ class JobRunner {
   // submission's plan.
   absl::Status Run(Submission& submission, const StoredJob* stored);
 
-  // Makes this run end soon, and every later one at once, until Release().
+  // Makes this run end soon, and every later one at once, until Release(). A durable job on a
+  // cluster runs on there.
   void Stop();
   void Release();
+
+  // As Stop(), but for good.
+  void Cancel();
 
   // Whether Stop() has been called, after waiting up to `timeout` for that.
   bool AwaitStop(absl::Duration timeout) const;
@@ -73,8 +80,18 @@ class JobRunner {
 
  private:
   std::unique_ptr<RunQueue::Place> AwaitTurn();  // Null if the job is stopped first.
+  JobEnvironments EnvironmentsOf(const Submission& submission);
   absl::StatusOr<std::unique_ptr<WorkerFactory>> NewWorkerFactory(const Submission& submission);
   absl::Status RunPlan(Submission& submission, const StoredJob* stored);
+  absl::StatusOr<std::unique_ptr<RunningJob>> StartLocally(Submission& submission,
+                                                           const StoredJob* stored,
+                                                           JobListener listener);
+  absl::StatusOr<std::unique_ptr<RunningJob>> StartOnCluster(Submission& submission,
+                                                             const StoredJob* stored,
+                                                             JobListener listener);
+  void ConcludeOnCluster(const std::vector<std::string>& temporary_directories);
+  void Inform(const std::string& message);
+  void StopRun() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Adopt(std::unique_ptr<RunningJob> running, std::map<std::string, std::string> names);
   void Retire(bool has_succeeded);
 
@@ -87,8 +104,10 @@ class JobRunner {
   mutable absl::Mutex mutex_;
   bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
   bool has_turn_ ABSL_GUARDED_BY(mutex_) = false;
+  bool is_cancelled_ ABSL_GUARDED_BY(mutex_) = false;
   bool is_draining_ ABSL_GUARDED_BY(mutex_) = false;
   std::unique_ptr<RunningJob> running_ ABSL_GUARDED_BY(mutex_);
+  ClusterRun* detachable_ ABSL_GUARDED_BY(mutex_) = nullptr;  // The same, if it may outlive us.
   std::map<std::string, std::string> transform_names_ ABSL_GUARDED_BY(mutex_);
   JobStatistics last_statistics_ ABSL_GUARDED_BY(mutex_);
 };

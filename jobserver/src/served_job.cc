@@ -7,13 +7,13 @@
 
 #include <absl/time/clock.h>
 
+#include "cluster_jobs.h"
 #include "durable/job_definition.h"
 #include "durable/synced_files.h"
 #include "durable/worker_pools.h"
 #include "joist/fnapi/random_id.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
-#include "joist/plan/drain.h"
 #include "temporary_directories.h"
 
 namespace joist::internal {
@@ -56,6 +56,12 @@ google::protobuf::Struct OptionsOf(const stored_pb::JobDefinition& definition) {
   return WithSettings(definition.options(), settings);
 }
 
+// The workers on a cluster need it too.
+std::string TakePipeline(Submission& submission) {
+  if (submission.settings.is_on_cluster()) return submission.pipeline;
+  return std::move(submission.pipeline);
+}
+
 }  // namespace
 
 ServedJob::ServedJob(JobRuntime runtime, Submission submission)
@@ -63,8 +69,8 @@ ServedJob::ServedJob(JobRuntime runtime, Submission submission)
       id_(RandomId("job")),
       name_(submission.name),
       options_(WithSettings(submission.options, submission.settings)),
-      drain_refusal_(CheckCanDrain(submission.plan)),
-      pipeline_(std::make_shared<const std::string>(std::move(submission.pipeline))),
+      drain_refusal_(CheckDrainable(submission)),
+      pipeline_(std::make_shared<const std::string>(TakePipeline(submission))),
       thread_(&ServedJob::RunOnce, this, std::move(submission)) {}
 
 ServedJob::ServedJob(JobRuntime runtime, std::unique_ptr<StoredJob> stored)
@@ -109,7 +115,7 @@ void ServedJob::Cancel() {
   if (stored_) stored_->Request(job_pb::JobState::CANCELLING);
   if (stored_ && has_ended()) stored_->DiscardProgress();
   SaveLocked();
-  runner_.Stop();
+  runner_.Cancel();
   journal_.SetState(job_pb::JobState::CANCELLING);
   const bool is_running = thread_.joinable() && !is_thread_done_;
   if (!is_running && !has_ended()) Conclude(absl::CancelledError());
@@ -132,7 +138,7 @@ absl::Status ServedJob::FindDrainRefusal() const {
   if (!stored_) return drain_refusal_;
   JOIST_ASSIGN_OR_RETURN(const stored_pb::JobDefinition definition, stored_->ReadDefinition());
   JOIST_ASSIGN_OR_RETURN(const Submission submission, Replan(definition));
-  return CheckCanDrain(submission.plan);
+  return CheckDrainable(submission);
 }
 
 // Otherwise a crash could leave a job that has lost some of its sources, and does not know it.
@@ -224,7 +230,8 @@ void ServedJob::ForgetPipeline() {
 }
 
 void ServedJob::RunOnce(Submission submission) {
-  const std::vector<std::string> directories = submission.plan.temporary_directories;
+  std::vector<std::string> directories;
+  if (!MayLeaveSavepoints(submission.settings)) directories = submission.plan.temporary_directories;
   const absl::Status outcome = runner_.Run(submission, /*stored=*/nullptr);
   if (const absl::Status status = RemoveTemporaryDirectories(directories); !status.ok()) {
     runner_.Warn(std::string(status.message()));
@@ -289,7 +296,7 @@ void ServedJob::Conclude(const absl::Status& outcome) {
     }
     runtime_.log.Info(Format("{} is {}.", id_, runner_.is_draining() ? "drained" : "done"));
     End(runner_.is_draining() ? job_pb::JobState::DRAINED : job_pb::JobState::DONE);
-  } else if (is_cancelled_) {
+  } else if (is_cancelled_ || absl::IsCancelled(outcome)) {
     // Also if it failed meanwhile: a client that cancels often stops its LOOPBACK workers at once.
     runtime_.log.Info(Format("{} was cancelled.", id_));
     End(job_pb::JobState::CANCELLED);

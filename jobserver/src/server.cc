@@ -97,6 +97,7 @@ class GrpcJobServer final : public JobServer {
         queue_(config_.limits.running_jobs),
         jobs_({.fn_server = *fn_server_,
                .engine = *engine_,
+               .cluster_engines = cluster_engines_,
                .log = log_,
                .limits = config_.limits,
                .queue = queue_,
@@ -144,6 +145,7 @@ class GrpcJobServer final : public JobServer {
   const std::unique_ptr<StateDirectory> state_;
   const std::unique_ptr<FnServer> fn_server_;
   const std::unique_ptr<Engine> engine_;
+  const ClusterEngines cluster_engines_ = MakeClusterEngines();
   RunQueue queue_;
   JobTable jobs_;
   const std::unique_ptr<grpc::Service> job_service_ = MakeJobService(config_, jobs_);

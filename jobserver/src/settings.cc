@@ -31,12 +31,32 @@ absl::Status BadValue(std::string_view name, std::string_view text, std::string_
 }
 
 absl::Status SetEngine(const std::string& text, JobSettings& settings) {
-  if (text == "flink" || text == "spark") {
-    return absl::InvalidArgumentError(
-        Format("The {} engine is not available. Pass --engine local or direct.", text));
+  if (text != "local" && text != "direct" && text != "flink" && text != "spark") {
+    return BadValue("engine", text, "local, direct, flink or spark");
   }
-  if (text != "local" && text != "direct") return BadValue("engine", text, "local or direct");
-  settings.is_direct = text == "direct";
+  settings.engine = text;
+  return absl::OkStatus();
+}
+
+template <std::string JobSettings::* kField>
+absl::Status SetText(const std::string& text, JobSettings& settings) {
+  settings.*kField = text;
+  return absl::OkStatus();
+}
+
+// Beam's SDKs have this option too. They send [auto] when the user gave none.
+absl::Status SetFlinkMaster(const std::string& text, JobSettings& settings) {
+  if (text != "[auto]") settings.flink_master = text == "[local]" ? "" : text;
+  return absl::OkStatus();
+}
+
+absl::Status SetCheckpointInterval(const std::string& text, JobSettings& settings) {
+  constexpr int kLeastMillis = 10;
+  int millis = 0;
+  if (!absl::SimpleAtoi(text, &millis) || millis < kLeastMillis) {
+    return BadValue("checkpoint_interval", text, Format("at least {} milliseconds", kLeastMillis));
+  }
+  settings.checkpoint_interval = Duration(millis);
   return absl::OkStatus();
 }
 
@@ -117,7 +137,16 @@ struct Option {
 };
 
 constexpr auto kOptions = std::to_array<Option>({
-    {"engine", SetEngine, "local, or direct to test a pipeline in a random order with retries."},
+    {"engine", SetEngine,
+     "local, flink, spark, or direct for a test in a random order with retries."},
+    {"flink_master", SetFlinkMaster, "HOST:PORT of Flink's REST API. By default, a local cluster."},
+    {"spark_master", SetText<&JobSettings::spark_master>,
+     "spark://HOST:PORT. By default, a local one."},
+    {"checkpoint_dir", SetText<&JobSettings::checkpoint_dir>,
+     "Where Flink or Spark keeps checkpoints."},
+    {"checkpoint_interval", SetCheckpointInterval, "The milliseconds between those checkpoints."},
+    {"savepoint_path", SetText<&JobSettings::savepoint_path>,
+     "A savepoint of Flink's to go on from."},
     {"optimizer", SetOptimizer, "off, fusion or full."},
     {"mode", SetMode, "batch, micro-batch or streaming. By default, batch if all is bounded."},
     {"productions", SetProductions, "strong, or weak to pass output on before it is durable."},
@@ -177,17 +206,24 @@ absl::StatusOr<JobSettings> ReadSettings(const Struct& options, const JobSetting
 
 std::map<std::string, std::string> SettingsAsText(const JobSettings& settings) {
   const auto text = [](const auto& number) { return number ? std::to_string(*number) : ""; };
-  return {{"engine", settings.is_direct ? "direct" : "local"},
-          {"optimizer", kOptimizerNames.at(static_cast<size_t>(settings.optimizer))},
-          {"mode", kModeNames.at(static_cast<size_t>(settings.mode.value()))},
-          {"productions", settings.productions == Productions::kWeak ? "weak" : "strong"},
-          {"parallelism", text(settings.parallelism)},
-          {"memory", text(settings.memory_bytes)},
-          {"rebalance", settings.rebalance ? "true" : "false"},
-          {"direct_seed", text(settings.direct_seed)},
-          {"stuck_timeout",
-           settings.stuck_timeout ? std::to_string(settings.stuck_timeout->count()) : ""},
-          {"worker_start_timeout", std::to_string(settings.worker_start_timeout.count())}};
+  return {
+      {"engine", settings.engine},
+      {"flink_master", settings.flink_master},
+      {"spark_master", settings.spark_master},
+      {"checkpoint_dir", settings.checkpoint_dir},
+      {"checkpoint_interval",
+       settings.checkpoint_interval ? std::to_string(settings.checkpoint_interval->count()) : ""},
+      {"savepoint_path", settings.savepoint_path},
+      {"optimizer", kOptimizerNames.at(static_cast<size_t>(settings.optimizer))},
+      {"mode", kModeNames.at(static_cast<size_t>(settings.mode.value()))},
+      {"productions", settings.productions == Productions::kWeak ? "weak" : "strong"},
+      {"parallelism", text(settings.parallelism)},
+      {"memory", text(settings.memory_bytes)},
+      {"rebalance", settings.rebalance ? "true" : "false"},
+      {"direct_seed", text(settings.direct_seed)},
+      {"stuck_timeout",
+       settings.stuck_timeout ? std::to_string(settings.stuck_timeout->count()) : ""},
+      {"worker_start_timeout", std::to_string(settings.worker_start_timeout.count())}};
 }
 
 absl::StatusOr<std::string> ReadJobName(const Struct& options) {
@@ -220,7 +256,7 @@ std::optional<std::string> FirstDifference(const Struct& a, const Struct& b) {
 
 Struct WithSettings(Struct options, const JobSettings& settings) {
   auto& fields = *options.mutable_fields();
-  fields[OptionKey("engine")].set_string_value(settings.is_direct ? "direct" : "local");
+  fields[OptionKey("engine")].set_string_value(settings.engine);
   fields[OptionKey("optimizer")].set_string_value(
       kOptimizerNames.at(static_cast<size_t>(settings.optimization())));
   return options;

@@ -20,11 +20,14 @@
 namespace joist::internal {
 
 struct JobSettings {
-  // The direct engine runs every transform as a stage of its own.
-  Optimization optimization() const { return is_direct ? Optimization::kOff : optimizer; }
-  std::optional<uint64_t> shuffle_seed() const { return is_direct ? direct_seed : std::nullopt; }
+  bool is_direct() const { return engine == "direct"; }
+  bool is_on_cluster() const { return engine == "flink" || engine == "spark"; }
 
-  bool is_direct = false;
+  // The direct engine runs every transform as a stage of its own.
+  Optimization optimization() const { return is_direct() ? Optimization::kOff : optimizer; }
+  std::optional<uint64_t> shuffle_seed() const { return is_direct() ? direct_seed : std::nullopt; }
+
+  std::string engine = "local";
   Optimization optimizer = Optimization::kFull;
   std::optional<Mode> mode;
   Productions productions = Productions::kStrong;
@@ -35,6 +38,12 @@ struct JobSettings {
   bool without_docker = false;
   std::chrono::seconds worker_start_timeout{60};
   std::optional<std::chrono::seconds> stuck_timeout;
+
+  std::string flink_master;
+  std::string spark_master;
+  std::string checkpoint_dir;
+  std::optional<Duration> checkpoint_interval;
+  std::string savepoint_path;
 };
 
 // Under which the option of this name travels.

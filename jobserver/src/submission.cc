@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "beam/fn_api.pb.h"
+#include "cluster_jobs.h"
 #include "joist/fnapi/environment.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
@@ -41,7 +42,7 @@ absl::Status PlanSubmission(const pipeline_pb::Pipeline& pipeline, Submission& s
   JobSettings& settings = submission.settings;
   JOIST_ASSIGN_OR_RETURN(submission.plan, MakePlan(pipeline, settings.optimization()));
   submission.transform_names = TransformNames(pipeline, submission.plan);
-  if (settings.is_direct && !settings.direct_seed) settings.direct_seed = std::random_device()();
+  if (settings.is_direct() && !settings.direct_seed) settings.direct_seed = std::random_device()();
   if (!settings.mode) settings.mode = DefaultMode(submission.plan);
   return CheckMode(submission.plan, *settings.mode);
 }
@@ -60,7 +61,13 @@ absl::StatusOr<Submission> AcceptSubmission(const job_pb::PrepareJobRequest& req
   if (submission.name.size() > kMaxNameBytes) {
     return absl::InvalidArgumentError(Format("--job_name is longer than {} bytes.", kMaxNameBytes));
   }
-  JOIST_RETURN_IF_ERROR(PlanSubmission(request.pipeline(), submission));
+  if (submission.settings.is_on_cluster()) {
+    JOIST_RETURN_IF_ERROR(PlanForCluster(request.pipeline(), submission));
+  } else if (submission.settings.savepoint_path.empty()) {
+    JOIST_RETURN_IF_ERROR(PlanSubmission(request.pipeline(), submission));
+  } else {
+    return absl::InvalidArgumentError("--savepoint_path needs --engine flink.");
+  }
   const auto docker = submission.settings.without_docker ? DockerUse::kNever : DockerUse::kAllowed;
   for (const auto& [id, serialized] : submission.plan.environments) {
     JOIST_ASSIGN_OR_RETURN(pipeline_pb::Environment environment,

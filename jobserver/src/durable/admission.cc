@@ -18,6 +18,9 @@ using Check = absl::Status (*)(const JobVersion& old, const JobVersion& next);
 absl::Status Compare(const ServedJob& job, const Submission& next, Check check) {
   JOIST_ASSIGN_OR_RETURN(const stored_pb::JobDefinition definition, job.stored()->ReadDefinition());
   JOIST_ASSIGN_OR_RETURN(const Submission old, Replan(definition));
+  if (next.is_update && old.settings.is_on_cluster()) {
+    return absl::FailedPreconditionError(Format("it runs on --engine {}.", old.settings.engine));
+  }
   pipeline_pb::Pipeline old_pipeline;
   pipeline_pb::Pipeline next_pipeline;
   old_pipeline.ParseFromString(old.pipeline);

@@ -6,6 +6,7 @@
 
 #include <absl/strings/numbers.h>
 
+#include "cluster_jobs.h"
 #include "joist/fnapi/random_id.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
@@ -68,7 +69,7 @@ absl::StatusOr<std::unique_ptr<StoredJob>> StoredJob::Create(const StateDirector
   }
   record.set_state(job_pb::JobState::RUNNING);
   for (const std::string& directory : submission.plan.temporary_directories) {
-    record.add_temporary_directories(directory);
+    if (!MayLeaveSavepoints(submission.settings)) record.add_temporary_directories(directory);
   }
   batch.writes.push_back({job->Key(kDefinitionKey), definition.SerializeAsString()});
   batch.writes.push_back({job->Key(kRecordKey), record.SerializeAsString()});

@@ -118,7 +118,8 @@ absl::Status Submit(const FlinkRestApi& api, const ClusterJob& job, JobMonitor& 
   JOIST_ASSIGN_OR_RETURN(const int parallelism, AwaitSlots(api, job, wanted, monitor));
   JOIST_ASSIGN_OR_RETURN(const fs::path adapter, FindAdapterJar("flink"));
   const fs::path jar = job.directory / "job.jar";
-  absl::Status status = WriteJobJar(adapter, job.files, jar);
+  const auto contents = job.settings.master.empty() ? JarContents::kLinks : JarContents::kFiles;
+  absl::Status status = WriteJobJar(adapter, job.files, contents, jar);
   if (status.ok()) status = api.Submit(jar, Describe(job, parallelism));
   std::error_code ignored;
   fs::remove(jar, ignored);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <fstream>
 #include <iterator>
+#include <sstream>
 #include <string_view>
 
 #include "joist/model/format.h"
@@ -50,9 +51,8 @@ std::string Describe(const std::string& name, uint64_t size, uint64_t checksum) 
 }
 
 // Returns the entry's line in the directory.
-absl::StatusOr<std::string> AddEntry(const std::string& name, const fs::path& file,
+absl::StatusOr<std::string> AddEntry(const std::string& name, std::istream& in,
                                      std::ofstream& out) {
-  std::ifstream in(file, std::ios::binary);
   const std::streamoff offset = out.tellp();
   out << kEntryMark << Describe(name, 0, 0) << name;
   uint64_t size = 0;
@@ -63,7 +63,7 @@ absl::StatusOr<std::string> AddEntry(const std::string& name, const fs::path& fi
     size += count;
     out.write(chunk.data(), count);
   }
-  if (!in.eof()) return absl::DataLossError(Format("Cannot read {}.", file.string()));
+  if (!in.eof()) return absl::DataLossError(Format("Cannot read the file for {}.", name));
   const std::string description = Describe(name, size, checksum);
   out.seekp(offset) << kEntryMark << description;
   out.seekp(0, std::ios::end);
@@ -71,10 +71,20 @@ absl::StatusOr<std::string> AddEntry(const std::string& name, const fs::path& fi
          std::string(10, '\0') + LittleEndian(offset, 4) + name;
 }
 
+absl::StatusOr<std::string> AddFile(const std::string& name, const fs::path& file,
+                                    JarContents contents, std::ofstream& out) {
+  if (contents == JarContents::kLinks && name != "graph") {
+    std::istringstream path(fs::absolute(file).string());
+    return AddEntry("joist-job/links/" + name, path, out);
+  }
+  std::ifstream in(file, std::ios::binary);
+  return AddEntry("joist-job/" + name, in, out);
+}
+
 }  // namespace
 
 absl::Status WriteJobJar(const fs::path& adapter, const std::map<std::string, fs::path>& files,
-                         const fs::path& jar) {
+                         JarContents contents, const fs::path& jar) {
   std::ifstream in(adapter, std::ios::binary);
   const std::string original(std::istreambuf_iterator<char>(in), {});
   const size_t end = original.rfind(kEndMark);
@@ -89,7 +99,7 @@ absl::Status WriteJobJar(const fs::path& adapter, const std::map<std::string, fs
   std::ofstream out(jar, std::ios::binary);
   out << original.substr(0, start);
   for (const auto& [name, file] : files) {
-    JOIST_ASSIGN_OR_RETURN(const std::string line, AddEntry("joist-job/" + name, file, out));
+    JOIST_ASSIGN_OR_RETURN(const std::string line, AddFile(name, file, contents, out));
     directory += line;
   }
   const auto size = static_cast<uint64_t>(out.tellp());

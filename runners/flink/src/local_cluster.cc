@@ -22,6 +22,10 @@ constexpr absl::Duration kStartTimeout = absl::Seconds(60);
 constexpr std::array kJvmFlags = {"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn128m",
                                   "-XX:-UsePerfData"};
 
+// As the config.yaml of Flink's own archive has it.
+constexpr std::array kOpenedPackages = {"io",   "lang",           "net", "nio", "time",
+                                        "util", "util.concurrent"};
+
 // A slot costs nothing here, so there are enough for any parallelism and for several jobs.
 constexpr std::array kConfiguration = {
     "rest.address=127.0.0.1",
@@ -45,8 +49,11 @@ absl::StatusOr<Command> MakeCommand(const fs::path& directory) {
   JOIST_ASSIGN_OR_RETURN(const fs::path jars, FindDistribution("flink", "FLINK_HOME", "lib"));
   JOIST_ASSIGN_OR_RETURN(const fs::path java, FindJava());
   JOIST_ASSIGN_OR_RETURN(const fs::path adapter, FindAdapterJar("flink"));
-  std::vector<std::string> arguments = {java.string()};
+  std::vector<std::string> arguments = {java.string(), "-Djava.io.tmpdir=" + directory.string()};
   arguments.insert(arguments.end(), kJvmFlags.begin(), kJvmFlags.end());
+  for (const char* name : kOpenedPackages) {
+    arguments.push_back(Format("--add-opens=java.base/java.{}=ALL-UNNAMED", name));
+  }
   arguments.insert(arguments.end(), {"-cp", Format("{}:{}/*", adapter.string(), jars.string()),
                                      "joist.flink.LocalCluster"});
   arguments.insert(arguments.end(), kConfiguration.begin(), kConfiguration.end());

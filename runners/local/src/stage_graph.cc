@@ -4,20 +4,12 @@
 #include <bit>
 #include <random>
 
+#include "joist/host/test_clock.h"
 #include "joist/model/check.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 
 namespace joist::internal {
-namespace {
-
-// A TestStream may advance its clock to infinity, but timers that are set then need a later time.
-Timestamp Advanced(Timestamp test_time, Duration by) {
-  constexpr Timestamp kLatest = Timestamp::FromMillis(Timestamp::Max().millis() / 2);
-  return std::max(test_time, std::min(test_time + by, kLatest));
-}
-
-}  // namespace
 
 StageGraph::StageGraph(const Plan& plan, Mode mode, BlockStore& blocks, const Clock& clock,
                        JobStore& store)
@@ -270,7 +262,7 @@ void StageGraph::CarryOut(StageId id, Action action) {
   } else if (const auto* wake = std::get_if<action::WakeAt>(&action)) {
     nodes_[id].wake_at = wake->time;
   } else {
-    SetTestClock(Advanced(NowFor(id), std::get<action::AdvanceTestClock>(action).by));
+    SetTestClock(AdvancedTestTime(NowFor(id), std::get<action::AdvanceTestClock>(action).by));
     QueueDueWakes();
   }
 }

@@ -228,12 +228,19 @@ void WriteOptions(const PipelineOptions& options, google::protobuf::Struct& resu
         ToValidUtf8(value));
   };
   set("engine", options.engine);
+  set("flink_master", options.flink_master);
+  set("spark_master", options.spark_master);
+  set("checkpoint_dir", options.checkpoint_dir);
+  set("savepoint_path", options.savepoint_path);
   set("optimizer", options.optimizer);
   set("mode", options.mode);
   set("memory", options.memory);
   set("productions", options.productions);
   if (options.update) set("update", "true");
   if (options.parallelism) set("parallelism", std::to_string(*options.parallelism));
+  if (options.checkpoint_interval) {
+    set("checkpoint_interval", std::to_string(*options.checkpoint_interval));
+  }
   if (options.rebalance) set("rebalance", *options.rebalance ? "true" : "false");
   if (options.direct_seed) set("direct_seed", std::to_string(*options.direct_seed));
 }

@@ -1,7 +1,7 @@
 package joist.cluster;
 
 /** What a task says to its engine. */
-public sealed interface Event {
+public interface Event {
   /** A block or a watermark. Those of one task must reach each partition in order. */
   record Parcel(int stage, int partition, byte[] bytes) implements Event {
     /** The partition of what goes to a side input: every task of the stage needs it. */

@@ -27,6 +27,7 @@ public final class WorkerProcess implements Closeable {
   private static final String PROGRAM = "worker";
   private static final String READY = "ready";
   private static final int START_SECONDS = 60;
+  private static final int MOST_PARENT_BYTES = 64;
   private static final int QUOTED_LINES = 5;
 
   private final Process process;
@@ -46,8 +47,7 @@ public final class WorkerProcess implements Closeable {
   public static WorkerProcess start(JobPlan plan, JobFiles files, Path scratch)
       throws IOException, InterruptedException {
     Path directory = Files.createTempDirectory(scratch, "joist-").toAbsolutePath();
-    // The path of a socket may have only about 100 bytes, which engines' directories exceed.
-    Path socket = Files.createTempDirectory("joist-").resolve("socket");
+    Path socket = newSocketPath();
     WorkerProcess worker;
     try {
       unpack(plan, files, directory);
@@ -110,6 +110,13 @@ public final class WorkerProcess implements Closeable {
       return new TaskFailure(
           "Joist's worker exited with status " + process.exitValue() + "." + quote, false);
     }
+  }
+
+  // It may have only about 100 bytes, which engines' directories exceed.
+  private static Path newSocketPath() throws IOException {
+    String temporary = System.getProperty("java.io.tmpdir");
+    Path parent = Path.of(temporary.length() <= MOST_PARENT_BYTES ? temporary : "/tmp");
+    return Files.createTempDirectory(parent, "joist-").resolve("socket").toAbsolutePath();
   }
 
   private static void unpack(JobPlan plan, JobFiles files, Path directory) throws IOException {

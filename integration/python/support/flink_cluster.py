@@ -1,0 +1,119 @@
+"""A real standalone Flink cluster: a JobManager, and two TaskManagers with one slot each."""
+
+import json
+import urllib.request
+from pathlib import Path
+from typing import Any
+
+from support.cluster import BUILD, Cluster, Host
+from support.killing import quiet_port
+from support.waiting import wait_until
+
+JARS = BUILD / "flink" / "lib"
+JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
+
+# Flink's start scripts would work out the sizes, with a JVM of their own.
+SETTINGS = {
+    "taskmanager.numberOfTaskSlots": "1",
+    "taskmanager.cpu.cores": "1",
+    "taskmanager.memory.framework.heap.size": "128mb",
+    "taskmanager.memory.framework.off-heap.size": "128mb",
+    "taskmanager.memory.task.heap.size": "384mb",
+    "taskmanager.memory.task.off-heap.size": "0",
+    "taskmanager.memory.managed.size": "16mb",
+    "taskmanager.memory.network.min": "128mb",
+    "taskmanager.memory.network.max": "128mb",
+    "taskmanager.memory.jvm-metaspace.size": "256mb",
+    "taskmanager.memory.jvm-overhead.min": "192mb",
+    "taskmanager.memory.jvm-overhead.max": "192mb",
+    "taskmanager.network.sort-shuffle.min-buffers": "64",
+    "heartbeat.interval": "500ms",
+    "web.refresh-interval": "100ms",
+}
+
+# The best compiler pays for itself within a few jobs: each is hashed on its way to the nodes.
+JVM_FLAGS = ["-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xms256m", "-Xmx768m"]
+
+# As the config.yaml of Flink's own archive has it.
+OPENED_PACKAGES = ["io", "lang", "net", "nio", "time", "util", "util.concurrent"]
+
+LOGGING = """
+rootLogger.level = INFO
+rootLogger.appenderRef.console.ref = Console
+appender.console.name = Console
+appender.console.type = CONSOLE
+appender.console.layout.type = PatternLayout
+appender.console.layout.pattern = %d{HH:mm:ss,SSS} %p %c{1} %m%n
+"""
+
+
+class FlinkCluster(Cluster):
+    NAME = "flink"
+    TASK_JVM = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
+
+    def _start(self) -> str:
+        assert JARS.is_dir(), f"{JARS} is missing: run scripts/setup test"
+        (self.directory / "log4j2.properties").write_text(LOGGING)
+        self._rpc_port, self._rest_port = quiet_port(), quiet_port()
+        self._host_by_pid: dict[int, Host] = {}
+        master, *workers = self.hosts
+        master_log = self._run(master, JOB_MANAGER)
+        self._await_line(master_log, "Starting the slot manager")
+        for log in [self._run(host, self.TASK_JVM) for host in workers]:
+            self._await_line(log, "Successful registration at resource manager")
+        return f"{master.address}:{self._rest_port}"
+
+    def kill(self, task_jvm: int) -> None:
+        super().kill(task_jvm)
+        log = self._run(self._host_by_pid[task_jvm], self.TASK_JVM)
+        self._await_line(log, "Successful registration at resource manager")
+
+    def call(self, path: str, body: object = None) -> Any:
+        """The answer of the REST API to a GET or, with a body, a POST."""
+        data = None if body is None else json.dumps(body).encode()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://{self.master}{path}", data, timeout=30) as answer:
+            return json.load(answer)
+
+    def running_job(self) -> str:
+        (job,) = (job["id"] for job in self.call("/jobs")["jobs"] if job["status"] == "RUNNING")
+        return str(job)
+
+    def stop_with_savepoint(self, job: str, directory: Path) -> str:
+        """Does what `flink stop` does, and returns the savepoint's path."""
+        request = self.call(f"/jobs/{job}/stop", {"targetDirectory": directory.as_uri()})
+        progress = f"/jobs/{job}/savepoints/{request['request-id']}"
+        wait_until(lambda: self.call(progress)["status"]["id"] == "COMPLETED", "the savepoint")
+        outcome = self.call(progress)["operation"]
+        assert "location" in outcome, outcome
+        return str(outcome["location"])
+
+    def _run(self, host: Host, main_class: str) -> Path:
+        settings = {
+            **SETTINGS,
+            "jobmanager.rpc.address": self.hosts[0].address,
+            "jobmanager.rpc.port": self._rpc_port,
+            "jobmanager.bind-host": host.address,
+            "rest.address": self.hosts[0].address,
+            "rest.bind-address": host.address,
+            "rest.port": self._rest_port,
+            "taskmanager.host": host.address,
+            "taskmanager.bind-host": host.address,
+        }
+        configuration = self.directory / f"conf-{len(self._daemons)}"
+        configuration.mkdir()
+        lines = [f"{key}: {value}\n" for key, value in settings.items()]
+        (configuration / "config.yaml").write_text("".join(lines))
+        command = [
+            "java",
+            *JVM_FLAGS,
+            *(f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in OPENED_PACKAGES),
+            f"-Djava.io.tmpdir={host.directory}",
+            f"-Dlog4j.configurationFile={self.directory}/log4j2.properties",
+            f"--class-path={JARS.resolve()}/*",
+            main_class,
+            f"--configDir={configuration}",
+        ]
+        log = self._launch(host, command, {})
+        self._host_by_pid[self._daemons[-1].pid] = host
+        return log
