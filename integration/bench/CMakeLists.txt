@@ -20,3 +20,5 @@ target_link_libraries(durable_workloads PRIVATE joist::joist)
 # Likewise for overhead.py.
 add_executable(overhead_workloads overhead/main.cc)
 target_link_libraries(overhead_workloads PRIVATE joist::joist)
+
+add_subdirectory(nexmark)
