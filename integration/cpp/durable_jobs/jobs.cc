@@ -1,8 +1,13 @@
 // Jobs over the numbers from 0, whose progress a test can watch and hold. Each step of note appends
 // "STEP VALUE" to the trace file. integration/python/support/durable_jobs.py has their results.
 
+#include <unistd.h>
+
 #include <chrono>
+#include <filesystem>
 #include <fstream>
+#include <map>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -136,6 +141,53 @@ struct Report {
   Flags flags;
 };
 
+// Gives each number a ticket that no other attempt would.
+struct Draw {
+  Keyed operator()(int64_t number) const {
+    const int64_t ticket = std::random_device()();
+    Note(flags, "drew", std::to_string(getpid()) + " " + std::to_string(number));
+    return {ticket, number};
+  }
+
+  Flags flags;
+};
+
+// Runs once the side inputs are complete, and waits with number 0 while there is a gate file.
+struct Award {
+  void Process(const std::pair<int64_t, joist::Iterable<int64_t>>& holders,
+               joist::Emitter<std::string>& emit, const joist::Iterable<std::string>& /*register*/,
+               int64_t total) const {
+    for (const int64_t number : holders.second) {
+      if (number == 0) Note(flags, "waiting", std::to_string(getpid()));
+      while (number == 0 && std::filesystem::exists(flags.gate)) {
+        std::this_thread::sleep_for(kGatePause);
+      }
+      emit("award " + std::to_string(number) + " " + std::to_string(holders.first));
+      if (number == 0) emit("total " + std::to_string(total));
+    }
+  }
+
+  Flags flags;
+};
+
+// Two shuffles and a side input carry the same random tickets, and must agree on them.
+void AddLotteryJob(const joist::Pipeline& pipeline, const Flags& flags) {
+  const auto tickets = pipeline | joist::Impulse() |
+                       joist::Named("Make", joist::ParDo(MakeNumbers<false>{flags})) |
+                       joist::Named("Deal", joist::Reshuffle()) |
+                       joist::Named("Draw", joist::Map(Draw{flags}));
+  const auto entries = tickets | joist::Reshuffle() |
+                       joist::Named("Enter", joist::Map([](const Keyed& ticket) {
+                                      return "entry " + std::to_string(ticket.second) + " " +
+                                             std::to_string(ticket.first);
+                                    }));
+  const auto total = tickets | joist::Keys() | joist::CombineGlobally(joist::Sum());
+  const auto awards =
+      tickets | joist::GroupByKey() |
+      joist::Named("Award", joist::ParDo(Award{flags}, AsIterable(entries), AsSingleton(total)));
+  entries | joist::Flatten(awards) | joist::WriteText(flags.output + "/part");
+}
+
 void AddBatchJob(const joist::Pipeline& pipeline, const Flags& flags) {
   const auto numbers = pipeline | joist::Impulse() |
                        joist::Named("Make", joist::ParDo(MakeNumbers<false>{flags})) |
@@ -169,7 +221,7 @@ int main(int argc, char** argv) {
   joist::Init(argc, argv);
   Flags flags;
   joist::OptionParser parser("Runs a job whose progress a test can watch and hold.");
-  parser.Optional("job", flags.job, "batch or tally");
+  parser.Optional("job", flags.job, "batch, lottery or tally");
   parser.Optional("count", flags.count, "How many numbers to make");
   parser.Required("trace", flags.trace, "The file to which the steps append");
   parser.Optional("gate", flags.gate, "A file with the number at which to wait");
@@ -180,6 +232,8 @@ int main(int argc, char** argv) {
   parser.Optional("tally_name", flags.tally_name, "The name of the transform that has state");
 
   const joist::Pipeline pipeline(parser.Parse(argc, argv, {.job_name = "numbers"}));
-  (flags.job == "batch" ? AddBatchJob : AddTallyJob)(pipeline, flags);
+  const std::map<std::string, void (*)(const joist::Pipeline&, const Flags&)> jobs = {
+      {"batch", AddBatchJob}, {"lottery", AddLotteryJob}, {"tally", AddTallyJob}};
+  jobs.at(flags.job)(pipeline, flags);
   return pipeline.Run().Report();
 }

@@ -1,0 +1,1 @@
+"""Jobs on real clusters of the engines that Joist translates plans for."""

@@ -1,0 +1,111 @@
+"""Pipelines of any SDK give the model's results on each engine."""
+
+import logging
+import re
+
+import apache_beam as beam
+import pytest
+from apache_beam.metrics import Metrics, MetricsFilter
+from apache_beam.transforms.external import SchemaAwareExternalTransform
+
+from support import jobs
+from support.conformance import conform
+from support.durable_jobs import tally_result
+from support.jobs import FinishedJob
+from support.services import joist_service
+from support.words import as_lines, count_words, random_text, read_shards
+
+# The first case also waits for the engine to start.
+CASE_TIMEOUT = "--timeout=150"
+SAMPLE = [
+    "retry/discards/writes_to_state",
+    "timers/order/one_sets_another_before_the_next",
+    "when/late/is_dropped_after_the_allowed_lateness",
+]
+
+
+def test_a_sample_of_the_conformance_kit_passes(server, programs, tmp_path):
+    filters = [f"--filter={case}" for case in SAMPLE]
+
+    report = conform(programs, tmp_path, server.endpoint, CASE_TIMEOUT, *filters)
+
+    assert report.not_passed() == {}
+    assert sorted(report.cases) == SAMPLE
+
+
+@pytest.mark.full
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize(
+    "group", ["what", "where", "when", "how", "state", "timers", "splitting", "metrics", "retry"]
+)
+def test_the_whole_conformance_kit_passes(server, programs, tmp_path, group):
+    report = conform(programs, tmp_path, server.endpoint, CASE_TIMEOUT, f"--filter={group}")
+
+    assert report.not_passed() == {}
+
+
+def test_python_counts_words_with_its_metrics_and_logs(server, options, tmp_path):
+    text = random_text(seed=1, lines=200)
+    (tmp_path / "text").write_text(text)
+    prefix = tmp_path / "counts" / "part"
+
+    def split(line):
+        Metrics.counter("test", "lines").inc()
+        return re.findall(r"[A-Za-z']+", line)
+
+    pipeline = beam.Pipeline(options=options())
+    lines = pipeline | beam.io.ReadFromText(str(tmp_path / "text"))
+    counts = lines | "Split" >> beam.FlatMap(split) | beam.combiners.Count.PerElement()
+    counts | beam.MapTuple(lambda word, n: f"{word}: {n}") | beam.io.WriteToText(str(prefix))
+    pipeline | beam.Impulse() | beam.Map(lambda _: logging.warning("a word from the worker"))
+    result = pipeline.run()
+
+    assert result.wait_until_finish() == "DONE"
+    assert read_shards(prefix) == as_lines(count_words(text))
+    (counter,) = result.metrics().query(MetricsFilter().with_name("lines"))["counters"]
+    assert (counter.key.step, counter.committed) == ("Split", len(text.rstrip("\n").split("\n")))
+    messages = FinishedJob(server.endpoint, list(jobs.job_states(server.endpoint))[-1]).messages
+    assert sum("a word from the worker" in message for message in messages) == 1
+    assert any("http://127.0.0.1:" in message for message in messages), messages
+
+
+def test_one_pipeline_has_python_and_cpp_stages(options, programs, outcome):
+    text = random_text(seed=2, lines=200)
+    pipeline = beam.Pipeline(options=options())
+    rows = (
+        pipeline | beam.Create(text.split("\n")) | beam.Map(lambda line: beam.Row(text=str(line)))
+    )
+    with joist_service(programs / "text_service", "--listen=127.0.0.1:0") as service:
+        counts = rows | SchemaAwareExternalTransform("joist:example:count_words:v1", service)
+    outcome.watch("counts", counts | beam.Map(lambda row: (row.word, row.occurrences)))
+
+    assert pipeline.run().wait_until_finish() == "DONE"
+    outcome.expect("counts", count_words(text).items())
+
+
+def test_an_error_names_the_users_transform(server, cpp):
+    result = cpp.run(f"--job_endpoint={server.endpoint}", "--fail_at=30")
+
+    assert result.returncode == 1
+    assert "this number is not welcome" in result.stderr
+    assert "'Tally' (jobs.cc:" in result.stderr
+    assert "\tat " not in result.stderr  # No Java stack trace.
+
+
+@pytest.mark.full
+def test_without_a_master_a_local_one_runs_the_job(engine_name, cpp):
+    result = cpp.run(f"--engine={engine_name}", "--padding=10000")
+
+    assert result.returncode == 0, result.stderr
+    assert cpp.written() == tally_result(100)
+
+
+def test_a_missing_distribution_is_refused_with_advice(engine_name, cpp, tmp_path, monkeypatch):
+    home = f"{engine_name.upper()}_HOME"
+    monkeypatch.setenv(home, str(tmp_path))
+
+    result = cpp.run(f"--engine={engine_name}")
+
+    assert result.returncode == 1
+    assert f"{home} is {tmp_path}" in result.stderr
+    assert f"a distribution of {engine_name}" in result.stderr

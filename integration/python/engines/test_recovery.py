@@ -1,0 +1,121 @@
+"""A job stays exact when a cluster loses a JVM, and can be followed and cancelled throughout."""
+
+import os
+import subprocess
+from collections import Counter
+
+import pytest
+
+from support import jobs
+from support.durable_jobs import tally_result
+from support.jobs import TIMEOUT_S, FinishedJob
+from support.network import separate_hosts
+from support.process_tree import descendants_of
+from support.waiting import wait_until
+from support.words import as_lines, count_words, random_text, read_shards
+
+TICKETS = 200
+
+
+def check_done(server, job):
+    finished = FinishedJob(server.endpoint, job)
+    assert finished.state == "DONE", finished.errors
+
+
+def check_one_draw(lines):
+    """Every number has one ticket, and all that was derived from the tickets agrees on it."""
+    rows = [line.split() for line in lines]
+    entries = sorted((int(row[1]), int(row[2])) for row in rows if row[0] == "entry")
+    awards = sorted((int(row[1]), int(row[2])) for row in rows if row[0] == "award")
+    assert [number for number, _ in entries] == list(range(TICKETS))
+    assert awards == entries
+    assert [int(row[1]) for row in rows if row[0] == "total"] == [sum(dict(entries).values())]
+
+
+def test_a_batch_job_never_mixes_two_attempts_of_random_code(cluster, server, cpp):
+    cpp.hold_at(TICKETS + 1)
+    job = cpp.submit(server.endpoint, "--job=lottery", f"--count={TICKETS}", "--parallelism=2")
+    wait_until(lambda: cpp.values("waiting"), "the last consumer of the tickets")
+    drawer = int(cpp.values("drew")[0].split()[0])
+    holder = int(cpp.values("waiting")[0])
+
+    for jvm in {cluster.task_jvm_of(drawer), cluster.task_jvm_of(holder)}:
+        cluster.kill(jvm)
+    cpp.release()
+
+    check_done(server, job)
+    check_one_draw(cpp.written())
+    draws = Counter(value.split()[1] for value in cpp.values("drew"))
+    assert max(draws.values()) > 1, "the kill lost no tickets"
+
+
+@pytest.mark.full
+def test_a_stateful_stream_is_exact_after_each_jvm_has_been_killed(cluster, server, cpp, tmp_path):
+    checkpoints = tmp_path / "checkpoints"
+    flags = ["--parallelism=2", "--padding=10000", f"--checkpoint_dir={checkpoints}"]
+    job = cpp.submit_held(server.endpoint, *flags)
+
+    for jvm, seen in zip(cluster.task_jvms(), [60, 80], strict=True):
+        wait_until(lambda: any(path.is_file() for path in checkpoints.rglob("*")), "a checkpoint")
+        cpp.hold_at(seen)
+        cluster.kill(jvm)
+        cpp.await_seen(seen)
+    cpp.release()
+
+    check_done(server, job)
+    assert cpp.written() == tally_result(100)
+    assert jobs.committed_count(server.endpoint, job, "seen") == 100
+    assert cpp.values("made").count("0") == 1, "it began again, and not from a checkpoint"
+
+
+def test_a_running_job_reports_its_metrics_and_is_cancelled_with_its_workers(cluster, server, cpp):
+    job = cpp.submit_held(server.endpoint)
+    wait_until(lambda: jobs.committed_count(server.endpoint, job, "seen") == 40, "the metric")
+    assert jobs.job_states(server.endpoint)[job] == "RUNNING"
+
+    jobs.cancel(server.endpoint, job)
+
+    assert FinishedJob(server.endpoint, job).state == "CANCELLED"
+    wait_until(lambda: not any(map(descendants_of, cluster.task_jvms())), "the workers to exit")
+
+
+@pytest.mark.full
+def test_a_restarted_server_finds_its_running_job(cluster, durable, cpp):
+    job = cpp.submit_held(durable.endpoint, *cluster.flags())
+    durable.current.process.kill()
+    durable.stop()
+    cpp.hold_at(70)
+    cpp.await_seen(70)  # With no server.
+
+    durable.start()
+    wait_until(lambda: jobs.committed_count(durable.endpoint, job, "seen") == 70, "the metric")
+    cpp.release()
+
+    check_done(durable, job)
+    assert cpp.written() == tally_result(100)
+    assert len(cpp.values("made")) == 100
+
+
+@pytest.mark.full
+@pytest.mark.timeout(400)
+def test_nodes_share_only_the_network_and_the_storage(cluster_class, programs, tmp_path):
+    """The workers see neither the job server's files, nor Joist's programs, nor each other's."""
+    text = random_text(seed=3, lines=2000)
+    (tmp_path / "text").write_text(text)
+    prefix = tmp_path / "counts" / "part"
+    installed = [programs, programs.parent / "lib"]
+
+    with separate_hosts(tmp_path / "private", only_on_first=installed) as hosts:
+        cluster = cluster_class(tmp_path, hosts)
+        try:
+            command = [programs / "wordcount", f"--input={tmp_path}/text", f"--output={prefix}"]
+            subprocess.run(
+                [*hosts[0].prefix, *command, *cluster.flags(), "--environment_type=PROCESS"],
+                env={**os.environ, **cluster.environment, "TMPDIR": str(hosts[0].directory)},
+                check=True,
+                timeout=2 * TIMEOUT_S,
+            )
+        finally:
+            cluster.close()
+
+    assert read_shards(prefix) == as_lines(count_words(text))
