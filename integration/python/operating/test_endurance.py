@@ -14,7 +14,7 @@ from support.processes import children_of, status_of
 from support.waiting import wait_until
 
 AT_ONCE = 20
-SPARE_THREADS = 12
+SPARE_THREADS = 4
 SPARE_DESCRIPTORS = 8
 SPARE_MIB = 32
 

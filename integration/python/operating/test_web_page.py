@@ -92,12 +92,14 @@ def test_a_stream_is_shown_live(browser, client, options, tmp_path):
 
     browser.await_text(button("Parse"), r"\d+ out · \d+/s")
     browser.await_text("#retries", "(?s)failed on attempt 1 of 4.*the first try")
+    browser.await_text(button("Parse"), "1 failed")
+    assert not any("failed" in text for text in browser.texts(f".box:not({button('Parse')})"))
     browser.await_text(button("Group"), r"\d+ late")
     browser.await_text("#stages tr:last-child td:nth-child(9)", r"^\d+\.\d s$")
     browser.await_text("#stages tr:last-child td:nth-child(10)", "the stages before it")
     browser.click(button("Delay"))
-    browser.click("#selection button")
-    browser.await_text("#samples code", rf'^\("{re.escape(MARKUP)}", \d\)$')
+    browser.click("#buttons button")
+    browser.await_text("#samples pre", rf'^\("{re.escape(MARKUP)}", \d\)$')
     assert browser.texts("img") == []
 
     client.cancel(job_id)
@@ -128,6 +130,7 @@ def test_ten_thousand_transforms_stay_usable(browser, client, script, optimizer)
     job_id = client.submit(pipeline, optimizer=optimizer)
     browser.open(f"{client.server.web_page}#{job_id}")
     browser.await_text(".box", "Impulse … Step")
+    browser.await_text("#stages .badge", "running")
 
     browser.type("#search", f"Step 7777{ENTER}")
 

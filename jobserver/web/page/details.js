@@ -87,11 +87,11 @@ export function metricTable(metrics) {
 }
 
 /** @param {Sample[]} samples */
-export function sampleTable(samples) {
-  return shortTable(["Collection", "Element"], samples, (sample) => [
-    sample.collection,
-    html("code", { title: sample.timestamp ?? "" }, sample.text),
-  ]);
+export function sampleList(samples) {
+  return samples.flatMap(({ collection, timestamp, text }, i) => {
+    const line = html("pre", { title: timestamp ?? "" }, text);
+    return collection === samples[i - 1]?.collection ? [line] : [html("h3", {}, collection), line];
+  });
 }
 
 /** @param {Record<string, unknown>} options */

@@ -8,7 +8,7 @@ function sum(numbers) {
 }
 
 /**
- * The collections that leave a part or, if none does, those that enter it.
+ * The collections that enter some transforms from outside, and those that none of them reads.
  * @param {Transform[]} leaves
  */
 function boundaryOf(leaves) {
@@ -20,13 +20,27 @@ function boundaryOf(leaves) {
   };
 }
 
+/**
+ * @template K
+ * @param {Map<K, number>} totals
+ * @param {K} key
+ * @param {number} amount
+ */
+function add(totals, key, amount) {
+  totals.set(key, (totals.get(key) ?? 0) + amount);
+}
+
 export class Figures {
+  /** @type {Map<string, number>} */ #failuresByStep = new Map();
+  /** @type {Map<number | undefined, number>} Those that name a step. */ #blamedByStage = new Map();
+
   /**
    * @param {JobStatus} status
    * @param {JobStatus | null} earlier From which rates are measured.
    * @param {Transform[]} transforms
+   * @param {LogEvent[]} failures
    */
-  constructor(status, earlier, transforms) {
+  constructor(status, earlier, transforms, failures) {
     this.status = status;
     this.earlier = status.has_ended ? null : earlier;
     this.millis = new Map(Object.entries(status.millis));
@@ -35,6 +49,13 @@ export class Figures {
       (metric) => metric.namespace === "joist" && metric.name === "dropped_late",
     );
     this.lateByStage = new Map(late.map((metric) => [metric.transform, metric.value ?? 0]));
+    for (const { text = "" } of failures) {
+      const step = /^'(.*?)' failed (on attempt|after) \d/s.exec(text)?.[1];
+      if (step !== undefined) add(this.#failuresByStep, step, 1);
+    }
+    for (const transform of transforms) {
+      add(this.#blamedByStage, transform.stages.at(-1), this.#blameOf(transform));
+    }
   }
 
   /** @param {Part} part */
@@ -47,8 +68,17 @@ export class Figures {
       input: this.#flowOf(boundary.inputs),
       output: this.#flowOf(outputs),
       millis,
+      failures: sum(leaves.map((leaf) => this.#blameOf(leaf))),
       share: this.totalMillis > 0 ? millis / this.totalMillis : 0,
     };
+  }
+
+  /**
+   * The failed attempts that name no transform, such as those that lost their worker.
+   * @param {Stage} stage
+   */
+  unexplainedFailures(stage) {
+    return Math.max(stage.failed_attempts - (this.#blamedByStage.get(stage.number) ?? 0), 0);
   }
 
   /** @param {Stage} stage */
@@ -63,6 +93,11 @@ export class Figures {
   lagMillis(stage) {
     const lag = Date.parse(this.status.now) - Date.parse(stage.watermark ?? "");
     return Number.isNaN(lag) || this.status.has_ended ? null : Math.max(lag, 0);
+  }
+
+  /** @param {Transform} transform */
+  #blameOf(transform) {
+    return sum(transform.steps.map((step) => this.#failuresByStep.get(step) ?? 0));
   }
 
   /** @param {Transform[]} transforms */

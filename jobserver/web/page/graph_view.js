@@ -175,8 +175,10 @@ export class GraphView {
    * @param {Box} frame
    */
   #drawCaption(part, { x, y, width, height }) {
-    const place = { x: x - width / 2 + 8, y: y - height / 2 + 14 };
-    return this.#drawToggle(part, place, `▾ ${clip(part.label, Math.floor(width / 16))}`);
+    const place = { x: x - width / 2 + 8, y: y - height / 2 + 3 };
+    const caption = this.#drawToggle(part, place, `▾ ${clip(part.label, Math.floor(width / 16))}`);
+    caption.classList.add("caption");
+    return caption;
   }
 
   /**
@@ -202,14 +204,14 @@ export class GraphView {
 
     const begun = this.tree.stagesBegunIn(part);
     this.#boxes.set(part, (figures) => {
-      const { input, output, share: fraction } = figures.of(part);
+      const { input, output, failures, share: fraction } = figures.of(part);
       const shown = output ?? input;
       const stages = begun.flatMap((number) => figures.status.stages[number - 1] ?? []);
-      const rate = shown?.rate ? ` · ${count(shown.rate)}/s` : "";
+      const rate = shown?.rate && shown.rate >= 0.5 ? ` · ${count(shown.rate)}/s` : "";
       flow.textContent = shown ? `${count(shown.elements)} ${output ? "out" : "in"}${rate}` : "";
       share.textContent = fraction >= 0.005 ? `${Math.round(100 * fraction)}%` : "";
       bar.setAttribute("width", `${fraction * (WIDTH - 20)}`);
-      note.textContent = describeTrouble(stages, figures);
+      note.textContent = describeTrouble(failures, stages, figures);
       body.classList.toggle("selected", part === this.selected);
     });
     if (!isFolded) return svg("g", { "data-part": part.id }, body);
@@ -218,14 +220,15 @@ export class GraphView {
 }
 
 /**
- * The most pressing thing to say of some stages.
- * @param {Stage[]} stages
+ * The most pressing thing to say of a box.
+ * @param {number} failures That name one of its transforms.
+ * @param {Stage[]} stages That begin in it.
  * @param {Figures} figures
  */
-function describeTrouble(stages, figures) {
+function describeTrouble(failures, stages, figures) {
   /** @param {(stage: Stage) => number} figure */
   const total = (figure) => stages.reduce((sum, stage) => sum + figure(stage), 0);
-  const failed = total((stage) => stage.failed_attempts);
+  const failed = failures + total((stage) => figures.unexplainedFailures(stage));
   const late = total((stage) => figures.droppedLate(stage));
   const backlog = total((stage) => stage.backlog_bytes);
   if (failed > 0) return `${count(failed)} failed`;

@@ -33,11 +33,11 @@ export class JobPage {
   /** @type {LogEvent[]} */ #failures = [];
   /** @type {number | null} */ #sampledStage = null;
   #nextEvent = 0;
-  #hasAskedForGraph = false;
 
   #search = html("input", { type: "search", id: "search", placeholder: "Find a transform" });
   #canvas = html("section", { id: "canvas" }, this.#search);
   #selection = html("div", { id: "selection" });
+  #buttons = html("div", { id: "buttons" });
   #samples = html("div", { id: "samples" });
   #retries = html("div", { id: "retries" });
   #stages = html("div", { id: "stages" });
@@ -55,7 +55,8 @@ export class JobPage {
   }
 
   show() {
-    const side = html("aside", {}, this.#selection, this.#samples, this.#retries, this.#metrics);
+    const side = html("aside", {}, this.#selection, this.#buttons, this.#samples);
+    side.append(this.#retries, this.#metrics);
     byId("title").replaceChildren();
     byId("main").replaceChildren(
       html("div", { id: "top" }, this.#canvas, side),
@@ -64,22 +65,26 @@ export class JobPage {
       html("section", {}, html("details", {}, html("summary", {}, "Options"), this.#options)),
     );
     this.#search.addEventListener("change", () => this.#find(this.#search.value.toLowerCase()));
-    this.#selection.addEventListener("click", ({ target }) => {
+    this.#buttons.addEventListener("click", ({ target }) => {
       const stage = /** @type {HTMLElement} */ (target).closest("button")?.dataset.stage;
       if (stage) this.#sample(Number(stage)).catch(showTrouble);
     });
-    poll(() => this.#refresh(), this.signal);
+    this.#loadGraph().then(() => poll(() => this.#refresh(), this.signal));
   }
 
   async #refresh() {
     /** @type {JobStatus} */
     const status = await call(this.path);
-    if (!this.#hasAskedForGraph) await this.#loadGraph();
     await this.#loadEvents();
     if (this.#sampledStage !== null) await this.#loadSamples("GET");
     if (this.signal.aborted) return false;
 
-    this.#figures = new Figures(status, this.#statuses[0] ?? null, this.#transforms);
+    this.#figures = new Figures(
+      status,
+      this.#statuses[0] ?? null,
+      this.#transforms,
+      this.#failures,
+    );
     this.#statuses = [...this.#statuses, status].slice(-RATE_POLLS);
     document.title = `${status.name} · Joist`;
     update(byId("title"), status.name, badge(status.state), html("small", {}, status.id));
@@ -98,7 +103,6 @@ export class JobPage {
     } catch (error) {
       this.#canvas.replaceChildren(`${error}`);
     }
-    this.#hasAskedForGraph = true;
   }
 
   async #loadEvents() {
@@ -124,8 +128,8 @@ export class JobPage {
     const stage = this.#sampledStage;
     /** @type {Sample[]} */
     const samples = await call(`${this.path}/stages/${stage}/samples`, method);
-    const content = samples.length > 0 ? details.sampleTable(samples) : "None has left it yet.";
-    update(this.#samples, html("h2", {}, `Elements from stage ${stage}`), content);
+    const content = samples.length > 0 ? details.sampleList(samples) : ["None has left it yet."];
+    update(this.#samples, html("h2", {}, `Elements from stage ${stage}`), ...content);
   }
 
   /** @param {string} text */
@@ -158,8 +162,9 @@ export class JobPage {
         this.#selection,
         html("h2", {}, part.transform?.name ?? part.label),
         details.partSummary(part, this.#figures),
-        ...this.#sampleButtons(part.stages(), this.#figures.status),
       );
+      // Apart from the figures, whose every change would replace a button under the pointer.
+      update(this.#buttons, ...this.#sampleButtons(part.stages(), this.#figures.status));
     } else {
       const legend = "Each coloured outline is a stage, whose transforms are fused.";
       update(this.#selection, html("p", {}, `${legend} Select a transform to see more of it.`));

@@ -5,7 +5,7 @@ const MOST_CHILDREN = 40;
 const MOST_SHOWN = 160;
 const MOST_EDGES = 500;
 const DEEPEST_REVEAL = 12;
-const SHOWN_AT_FIRST = 10;
+const SHOWN_AT_FIRST = 8;
 
 /** A transform, or a run of the many parts of one. */
 export class Part {
