@@ -42,6 +42,9 @@ struct PipelineOptions {
   std::optional<int> checkpoint_interval;  // In milliseconds.
   std::string savepoint_path;              // Of Flink's, from which the job goes on.
 
+  // A directory of the workers', where each leaves the bundles that fail, for --replay_bundle.
+  std::string save_failed_bundles;
+
   std::string dump_pipeline;  // A file to write the pipeline to, in place of running it.
   bool detach = false;        // Run() returns once the job is accepted.
   bool verbose = false;       // Print the job's ordinary messages, not only its warnings.

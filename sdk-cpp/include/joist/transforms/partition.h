@@ -45,7 +45,10 @@ class PartitionOperator final : public Operator {
     const Column<T>& column = TypedBatch<T>::ColumnOf(batch);
     batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
       for (Output<T>& part : parts_) part.SetInfo(info);
-      for (size_t i = begin; i < end; ++i) PartOf(column.Get(i))(column.ViewAt(i));
+      for (size_t i = begin; i < end; ++i) {
+        MarkElement(i);
+        PartOf(column.Get(i))(column.ViewAt(i));
+      }
     });
     for (Output<T>& part : parts_) part.Flush();
   }

@@ -124,6 +124,23 @@ class Operator {
 
   virtual void FinishBundle() {}
   virtual void Teardown() {}
+
+  // The element of its batch that Consume() is working on, for the report of a failure.
+  std::optional<size_t> marked_element() const {
+    const Mark mark = mark_;
+    if (mark == Mark::kNone) return std::nullopt;
+    return static_cast<size_t>(mark);
+  }
+  void ClearMark() { mark_ = Mark::kNone; }
+
+ protected:
+  void MarkElement(size_t index) { mark_ = static_cast<Mark>(index); }
+
+ private:
+  // A type of its own, so that a store to it makes the compiler reload nothing.
+  enum class Mark : uint32_t { kNone = UINT32_MAX };
+
+  volatile Mark mark_ = Mark::kNone;  // A signal handler reads it.
 };
 
 // The roles in which a runner may ask for a user's function.

@@ -26,6 +26,7 @@ class ParDoOperator : public DoFnRunner<Spec> {
     if constexpr (kIsPlainMap) {
       const ElementInfo unused;
       const auto map = [&](size_t index, const auto& put) {
+        this->MarkElement(index);
         const auto& element = ElementAt(column, index);
         put(this->Call(element, unused), column.TextAt(index));
       };
@@ -42,6 +43,7 @@ class ParDoOperator : public DoFnRunner<Spec> {
  protected:
   [[gnu::always_inline]] void Process(const Column<In>& column, size_t index,
                                       const ElementInfo& info) {
+    this->MarkElement(index);
     if constexpr (kHasTextView<In>) {
       this->ForEachOutput([&](auto& output) { output.Lend(column.TextAt(index)); });
     }

@@ -91,6 +91,7 @@ class PrecombineOperator final : public Operator {
       table.Prefetch(probes[i].hash);
     }
     for (size_t i = begin; i < end; ++i) {
+      MarkElement(i);
       table.Prefetch(probes[i + kLookahead].hash);
       const size_t keys_before = table.size();
       Accumulator& accumulator = table.FindOrAdd(probes[i].key, probes[i].hash, create);
@@ -100,6 +101,7 @@ class PrecombineOperator final : public Operator {
   }
 
   void EmitAll() {
+    ClearMark();
     for (auto& [windows, table] : tables_) {
       const ElementInfo info{.timestamp = windows.time, .window = windows.window};
       const WindowRule* const rule = windows.has_rule ? &windows.rule : nullptr;
@@ -164,6 +166,7 @@ class SessionPrecombineOperator final : public Operator {
     batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
       const auto open = [&] { return Session{info.window, fn_.CreateAccumulator()}; };
       for (size_t i = begin; i < end; ++i) {
+        MarkElement(i);
         sessions_.Prefetch(probes[i + TypedKeys<K>::kLookahead].hash);
         const size_t keys_before = sessions_.size();
         Session& session = sessions_.FindOrAdd(probes[i].key, probes[i].hash, open);
@@ -204,6 +207,7 @@ class SessionPrecombineOperator final : public Operator {
   }
 
   void EmitAll() {
+    ClearMark();
     sessions_.ForEach([&](const PackedKey& key, Session& session) { Emit(key, session); });
     output_.Flush();
     sessions_.Clear();

@@ -121,7 +121,10 @@ class SplittableOperator final : public DoFnRunner<Spec>, private SplittableElem
     const Column<Root>& column = TypedBatch<Root>::ColumnOf(batch);
     batch.ForEachRun([&](const ElementInfo& info, size_t begin, size_t end) {
       this->SetInfo(info);
-      for (size_t i = begin; i < end; ++i) Process(column.Get(i).first, info);
+      for (size_t i = begin; i < end; ++i) {
+        this->MarkElement(i);
+        Process(column.Get(i).first, info);
+      }
     });
     this->Flush();
   }
