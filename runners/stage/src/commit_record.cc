@@ -1,5 +1,7 @@
 #include "joist/stage/commit_record.h"
 
+#include <algorithm>
+
 #include <absl/container/flat_hash_map.h>
 
 #include "joist/model/format.h"
@@ -11,6 +13,23 @@ namespace {
 constexpr uint8_t kFormatVersion = 1;
 
 }  // namespace
+
+bool IsConsistent(const Page& page) { return !page.data || page.part < page.data->part_count(); }
+
+bool IsConsistent(const Block& block) {
+  return block.data && block.counts.size() == block.data->part_count() &&
+         block.encoding <= Block::Encoding::kByKeyGroup &&
+         std::ranges::all_of(block.counts, [](int64_t count) { return count >= 0; });
+}
+
+bool IsConsistent(const Slice& slice) {
+  return slice.key_group >= 0 && slice.begin >= 0 && slice.begin <= slice.end;
+}
+
+bool IsConsistent(const SideWindow& side) {
+  return side.pages.size() == side.first_keys.size() &&
+         std::ranges::all_of(side.pages, [](const Page& page) { return page.data != nullptr; });
+}
 
 std::string EncodeCommitRecord(const CommitRecord& record) {
   RecordEncoder encoder;

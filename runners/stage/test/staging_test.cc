@@ -256,6 +256,25 @@ TEST_CASE("a commit record that is cut short, or whose block is gone, is refused
   CHECK_THAT(DecodeCommitRecord(bytes, resolve).status().ToString(), HasText("block 0 is missing"));
 }
 
+TEST_CASE("a commit record that does not agree with its data is refused") {
+  CountingStore blocks(1'000);
+  CommitRecord record = FullRecord(Must(blocks.Put({"a", "b"})));
+  Block& block = record.outputs.at(0).block;
+  Slice& slice = record.residuals.at(0).slice;
+  SideWindow& side = record.side_windows.at(0);
+  SECTION("a count for a part that is not there") { block.counts.push_back(1); }
+  SECTION("a negative count") { block.counts.at(0) = -1; }
+  SECTION("a block with no data") { block.data = nullptr; }
+  SECTION("a page beyond the last part") { slice.page.part = 2; }
+  SECTION("a slice that ends before it begins") { slice.end = slice.begin - 1; }
+  SECTION("a negative key group") { slice.key_group = -1; }
+  SECTION("a side input's key with no page") { side.first_keys.emplace_back("second"); }
+  SECTION("a side input's page with no data") { side.pages.at(0).data = nullptr; }
+
+  const PartsResolver resolve = [&](uint64_t id) { return blocks.Find(id); };
+  CHECK(absl::IsDataLoss(DecodeCommitRecord(EncodeCommitRecord(record), resolve).status()));
+}
+
 TEST_CASE("the memory store keeps each key group apart and in order") {
   const std::unique_ptr<OrderedStore> store = MakeMemoryStore(2);
   Must(

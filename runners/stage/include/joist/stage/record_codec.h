@@ -69,6 +69,12 @@ auto Fields(SameStruct<CommitRecord> auto& record) {
 template <typename T>
 concept HasFields = requires(T& value) { Fields(value); };
 
+// Whether the fields agree with each other and with the data. The decoder refuses what does not.
+bool IsConsistent(const Page& page);
+bool IsConsistent(const Block& block);
+bool IsConsistent(const Slice& slice);
+bool IsConsistent(const SideWindow& side);
+
 class RecordEncoder {
  public:
   void Put(StoredAsVarint auto number) { out_.PutVarint(static_cast<uint64_t>(number)); }
@@ -158,6 +164,9 @@ class RecordDecoder {
 
   void Get(HasFields auto& value) {
     std::apply([this](auto&... fields) { (this->Get(fields), ...); }, Fields(value));
+    if constexpr (requires { IsConsistent(value); }) {
+      if (!IsConsistent(value)) in_.Fail();
+    }
   }
 
   template <typename T>
