@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 #include <map>
 #include <optional>
@@ -33,6 +34,13 @@ struct Note {
   std::optional<std::string> body;
 };
 using Notes = std::vector<Note>;
+
+struct Price {
+  static constexpr std::array kFieldNames{"price"};
+  friend bool operator==(const Price&, const Price&) = default;
+
+  double price = 0;
+};
 
 const std::string kHeader = "item,unit_price,day\n";
 
@@ -72,6 +80,30 @@ TEST_CASE("options settle what a CSV file leaves open") {
                             .has_header = false};
   CHECK(RecordsIn<Sale>("caf\xe9:1.250:1/2/2024", format, {.encoding = "latin1"}) ==
         Sales{{"café", 1250, kFebruary1}});
+}
+
+TEST_CASE("with no header, the rows show the delimiter") {
+  const RecordFormat format{.has_header = false};
+  const Notes expected{{"a", "1,5"}, {"b", "2"}, {"c", "3"}};
+  CHECK(RecordsIn<Note>("a,\"1,5\"\nb,2\nc,3", format) == expected);
+  CHECK(RecordsIn<Note>("a;1,5\n\n\n\nb;2\nc;3", format) == expected);
+  CHECK(RecordsIn<Note>("a\t1,5\nb\t2\nc\t3", format) == expected);
+  CHECK_THROWS_WITH(RecordsIn<Note>("a;1,5\nb;2,5", format),
+                    HasText("line 1: the delimiter is ambiguous: both ',' and ';'"));
+}
+
+TEST_CASE("a lone column may have decimal commas with no quotes, if the option says so") {
+  const std::vector<Price> expected{{1.5}, {2.25}};
+  RecordFormat format{.decimal_mark = DecimalMark::kComma};
+  CHECK(RecordsIn<Price>("Price\n1,5\n\"2,25\"", format) == expected);
+  format.has_header = false;
+  CHECK(RecordsIn<Price>("1,5\n\"2,25\"", format) == expected);
+  CHECK_THROWS_WITH(RecordsIn<Price>("Price\n1,5"), HasText("has 2 cells instead of 1"));
+}
+
+TEST_CASE("the mark of a joined file is not part of its first cell") {
+  CHECK(RecordsIn<Note>("\ufeffa,b\n\ufeff\"c\nd\",e\n\ufefff,g", {.has_header = false}) ==
+        Notes{{"a", "b"}, {"c\nd", "e"}, {"f", "g"}});
 }
 
 TEST_CASE("CSV that would be misread is refused with its line and the cause") {
@@ -169,6 +201,12 @@ TEST_CASE("JSON Lines as people save it reads as the clean file does") {
       "{\"isPaid\":\"TRUE\",\"other\":[{}],\"ID\":12.000,\"count\":null}\r"
       "\ufeff {\"id\":\"12\",\"is_paid\":1,\"weight\":\"\"} ";
   CHECK(RecordsIn<Order>(text, kJson) == std::vector(3, Order{.id = 12, .is_paid = true}));
+}
+
+TEST_CASE("a negative zero keeps its sign in JSON") {
+  const std::string line = LineOf(Price{-0.0}, kJson);
+  CHECK(std::signbit(RecordsIn<Price>(line, kJson).at(0).price));
+  CHECK(RecordsIn<Order>(R"({"id":-0,"count":-0})", kJson) == std::vector{Order{.count = 0}});
 }
 
 TEST_CASE("JSON that would be misread is refused with its line and the cause") {

@@ -67,6 +67,11 @@ TEST_CASE("a named encoding holds for files that have no mark") {
   CHECK(LinesOf("a\0b\0"s, {.encoding = "utf-8"}) == Strings{"a\0b\0"s});
 }
 
+TEST_CASE("the last letter of a file is kept where an accent could have followed it") {
+  CHECK(LinesOf("ab\nxin", {.encoding = "windows-1258"}) == Strings{"ab", "xin"});
+  CHECK(LinesOf("\xe0\xe1", {.encoding = "windows-1255"}) == Strings{"\u05d0\u05d1"});
+}
+
 TEST_CASE("text that is not in its encoding is reported with its line") {
   const std::string start = BytesOf(u"\ufeffa\r\nb\rc"s);
   CHECK_THROWS_WITH(LinesOf(start + "\0\xd8x\0"s),

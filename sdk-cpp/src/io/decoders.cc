@@ -47,7 +47,7 @@ class DecodingStream : public ChunkStream {
       const size_t available = pending_.size();
       if (const size_t count = Decode(pending_, output_)) return {output_.data(), count};
       if (pending_.size() < available || Refill()) continue;
-      if (pending_.empty() && is_at_boundary_) return {};
+      if (pending_.empty() && is_at_boundary_) return {output_.data(), Flush(output_)};
       throw DecodingError(Format("the {} data is cut short", format_));
     }
   }
@@ -55,6 +55,9 @@ class DecodingStream : public ChunkStream {
  protected:
   // Takes what it can from `input`, and returns how much of `output` it has filled.
   virtual size_t Decode(std::string_view& input, std::span<char> output) = 0;
+
+  // At the end of the input, gives what was held back in case more came.
+  virtual size_t Flush(std::span<char> /*output*/) { return 0; }
 
   const std::string& format() const { return format_; }
 
@@ -166,6 +169,14 @@ class ConvertingStream final : public DecodingStream {
       throw DecodingError(Format("the text is not valid {}", format()));
     }
     input.remove_prefix(input.size() - in_left);
+    return output.size() - out_left;
+  }
+
+  // In encodings such as windows-1258, each letter waits for an accent that may follow it.
+  size_t Flush(std::span<char> output) override {
+    char* out = output.data();
+    size_t out_left = output.size();
+    iconv(converter_, nullptr, nullptr, &out, &out_left);
     return output.size() - out_left;
   }
 

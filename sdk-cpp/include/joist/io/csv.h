@@ -24,7 +24,7 @@ class ReadCsv : public internal::ReadsRecords<ReadCsv<T>, T> {
     return copy;
   }
 
-  // For files whose columns are the fields of T, in order. The default delimiter is then a comma.
+  // For files whose columns are the fields of T, in order. The rows then show the delimiter.
   ReadCsv WithoutHeader() const {
     ReadCsv copy = *this;
     copy.format_.has_header = false;

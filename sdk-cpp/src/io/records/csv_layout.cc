@@ -129,6 +129,42 @@ std::vector<size_t> ColumnsOf(const HeaderCandidate& header, const FieldShape& r
   return columns;
 }
 
+// Whether most of the sampled rows that hold anything have `width` cells.
+bool FitsMostRows(const CsvSample& sample, char delimiter, size_t width) {
+  size_t rows = 0;
+  size_t fitting = 0;
+  for (size_t line = 0; line < sample.size();) {
+    const SampledRow row = sample.RowAt(line, delimiter);
+    line = row.end;
+    if (row.text.find_first_not_of(" \t") == std::string::npos) continue;
+    ++rows;
+    if (row.cells.size() == width) ++fitting;
+  }
+  return 2 * fitting > rows;
+}
+
+// A lone column shows no delimiter. Where commas are decimal, spreadsheets leave them unquoted.
+char DefaultDelimiter(const RecordFormat& format) {
+  return format.decimal_mark == DecimalMark::kComma ? ';' : ',';
+}
+
+// For a file with no header. `tea;1,5` is two cells by either of its marks, so none is assumed.
+char DelimiterOfRows(const CsvSample& sample, const RecordFormat& format, const TextFile& file) {
+  const size_t width = format.row.parts.size();
+  if (format.delimiter) return *format.delimiter;
+  if (width == 1) return DefaultDelimiter(format);
+  std::string fitting;
+  for (const char delimiter : kUsualDelimiters) {
+    if (FitsMostRows(sample, delimiter, width)) fitting += delimiter;
+  }
+  if (fitting.size() > 1) {
+    file.FailAtLine(1, Format("the delimiter is ambiguous: both {} and {} give the rows {} cells. "
+                              "Say which with WithDelimiter()",
+                              Excerpt(fitting.substr(0, 1)), Excerpt(fitting.substr(1, 1)), width));
+  }
+  return fitting.empty() ? ',' : fitting.front();
+}
+
 // Settles what the options leave open, where the sampled rows that show it all agree.
 void InferSpelling(const CsvSample& sample, size_t first_line, const RecordFormat& format,
                    CsvLayout& layout) {
@@ -176,10 +212,9 @@ bool CouldBeData(const SampledRow& row, const FieldShape& shape, const CsvLayout
 
 CsvLayout FindCsvLayout(TextFile& file, const RecordFormat& format) {
   const CsvSample sample(file);
-  CsvLayout layout{.delimiter = format.delimiter.value_or(','),
-                   .spelling = SpellingOf(format),
-                   .start = sample.PositionOf(0)};
+  CsvLayout layout{.spelling = SpellingOf(format), .start = sample.PositionOf(0)};
   if (!format.has_header || sample.is_blank_file()) {
+    layout.delimiter = DelimiterOfRows(sample, format, file);
     while (layout.width < format.row.parts.size()) layout.columns.push_back(layout.width++);
     InferSpelling(sample, 0, format, layout);
     return layout;
@@ -187,9 +222,10 @@ CsvLayout FindCsvLayout(TextFile& file, const RecordFormat& format) {
 
   const HeaderCandidate header = FindHeader(sample, format);
   layout.columns = ColumnsOf(header, format.row, file);
-  layout.delimiter = header.delimiter;
   layout.header = header.row.text;
   layout.width = header.row.cells.size();
+  layout.delimiter =
+      layout.width == 1 ? format.delimiter.value_or(DefaultDelimiter(format)) : header.delimiter;
   layout.start = sample.PositionOf(header.row.end);
   InferSpelling(sample, header.row.end, format, layout);
 

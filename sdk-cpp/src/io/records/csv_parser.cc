@@ -24,7 +24,10 @@ class CsvParser final : public RecordParser {
   std::optional<std::string_view> Next(NumberedLines& lines) override {
     const int64_t first_line = lines.position().line;
     std::optional<std::string_view> line = lines.Next();
-    if (!line || !EndsInsideQuotes(*line, layout_.delimiter, /*starts_inside=*/false)) return line;
+    if (!line) return line;
+    // Files that were joined end to end each bring their mark.
+    if (line->starts_with(kByteOrderMark)) line->remove_prefix(kByteOrderMark.size());
+    if (!EndsInsideQuotes(*line, layout_.delimiter, /*starts_inside=*/false)) return line;
     joined_ = *line;
     while ((line = lines.Next())) {
       joined_.append("\n").append(*line);
@@ -68,7 +71,6 @@ class CsvParser final : public RecordParser {
 
   // As in files that were joined end to end.
   bool IsHeaderAgain(std::string_view record) const {
-    if (record.starts_with(kByteOrderMark)) record.remove_prefix(kByteOrderMark.size());
     if (record.empty() || record != layout_.header) return false;
     if (std::ranges::all_of(fields_, IsText)) {
       throw BadValue("this could be the header again or a row of data: remove it, or quote a cell");

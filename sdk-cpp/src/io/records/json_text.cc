@@ -30,7 +30,10 @@ class JsonTreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
   bool null() override { return Add(Kind::kNull, ""); }
   bool boolean(bool value) override { return Add(Kind::kBool, value ? "true" : "false"); }
-  bool number_integer(int64_t value) override { return Add(Kind::kNumber, std::to_string(value)); }
+  // Only numbers with a minus come here, and a zero has lost it.
+  bool number_integer(int64_t value) override {
+    return Add(Kind::kNumber, value == 0 ? "-0" : std::to_string(value));
+  }
   bool number_unsigned(uint64_t value) override {
     return Add(Kind::kNumber, std::to_string(value));
   }
