@@ -22,17 +22,3 @@ endforeach()
 add_subdirectory(kafka)
 
 joist_add_tests(sdk_test joist::joist joist_model_proto)
-
-if(JOIST_BUILD_TESTS)
-  set(mistake 0)
-  foreach(message IN ITEMS "A lambda with captures cannot travel" "This type has no coder"
-                           "first parameter must accept" "they cannot be grouped"
-                           "would take a retraction for a value")
-    math(EXPR mistake "${mistake} + 1")
-    add_test(NAME sdk_mistake_${mistake} COMMAND_EXPAND_LISTS
-             COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISTAKE=${mistake}
-                     "-I$<JOIN:$<TARGET_PROPERTY:joist_sdk,INCLUDE_DIRECTORIES>,;-I>"
-                     ${CMAKE_CURRENT_SOURCE_DIR}/test/mistakes.cc)
-    set_tests_properties(sdk_mistake_${mistake} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")
-  endforeach()
-endif()

@@ -15,6 +15,9 @@
 #include "joist/model/coder.h"
 
 namespace joist {
+
+class PBegin;
+
 namespace internal {
 
 // The base of the SDK's own transforms. An error inside one points at the user's line.
@@ -64,8 +67,38 @@ struct Access {
   }
 };
 
+template <typename Transform, typename Input>
+concept Takes =
+    requires(const Transform& transform, const Input& input) { transform.Expand(input); };
+
+template <typename T>
+concept LooksLikeFunction = requires { &T::operator(); } || requires { &T::Process; };
+
+// Says what to write instead. An Expand that is a template is left to give its own message.
+// Checks return `auto`, so that they are instantiated at once and their message comes first.
+template <typename Input, typename Transform>
+constexpr auto CheckCanApply() {
+  if constexpr (LooksLikeFunction<Transform>) {
+    static_assert(Takes<Transform, Input>,
+                  "A function is not a transform: write Map(function) or ParDo(function).");
+  } else if constexpr (requires { &Transform::Expand; }) {
+    if constexpr (Takes<Transform, PBegin>) {
+      static_assert(Takes<Transform, Input>,
+                    "This transform is a source: apply it to the pipeline, not to a collection.");
+    } else if constexpr (std::is_same_v<Input, PBegin>) {
+      static_assert(Takes<Transform, Input>,
+                    "This transform needs a collection: apply a source, such as ReadText, first.");
+    } else {
+      static_assert(Takes<Transform, Input>,
+                    "This transform takes another element type: convert the elements with a Map "
+                    "before it, for WriteText to std::string.");
+    }
+  }
+}
+
 template <typename Input, typename Transform>
 auto ApplyAs(const std::string& name, const Located<Input>& located, const Transform& transform) {
+  CheckCanApply<Input, Transform>();
   const Graph::Scope scope(Access::GraphOf(located.input), name,
                            std::is_base_of_v<BuiltIn, Transform>, located.location);
   return transform.Expand(located.input);

@@ -37,7 +37,7 @@ struct CheckKeys {
 };
 
 template <typename T>
-constexpr void CheckIsKeyed() {
+constexpr auto CheckIsKeyed() {
   static_assert(kIsPair<T>, "This transform needs std::pair elements: apply WithKeys before it.");
   static_assert(Codec<typename T::first_type>::kDeterministic,
                 "Equal keys of this type can have different bytes, so they cannot be grouped: use "

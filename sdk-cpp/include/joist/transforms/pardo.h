@@ -25,7 +25,7 @@ namespace joist {
 namespace internal {
 
 template <typename Fn>
-constexpr void CheckCanTravel() {
+constexpr auto CheckCanTravel() {
   static_assert(!std::is_pointer_v<Fn>,
                 "A function pointer cannot travel to a worker: write a lambda that calls it.");
   static_assert(std::is_default_constructible_v<Fn>,
@@ -67,6 +67,9 @@ class ParDoTransform : public BuiltIn {
 
   template <typename In>
   auto Expand(const PCollection<In>& input) const {
+    CheckCanTravel<Fn>();
+    static_assert(!IsStateful<Fn> || kIsPair<In>,
+                  "State and timers are kept per key: apply WithKeys first.");
     // FlatMap takes a function that returns a container, or one that emits.
     constexpr bool kEmits =
         kShape == Shape::kFlatMap && std::is_void_v<typename SignatureFor<In, Fn>::Result>;
@@ -75,11 +78,14 @@ class ParDoTransform : public BuiltIn {
 
     Graph& graph = Access::GraphOf(input);
     graph.AddInput(Access::RefOf(input));
-    const auto add_side_inputs = [&](const auto&... side) {
+    [[maybe_unused]] const auto add_side_inputs = [&](const auto&... side) {
       (graph.AddSideInput(side.collection, side.kind.kIsMultimap), ...);
       return typename Spec::Fields(fn_, side.kind...);
     };
-    Describe<Spec>(graph, std::apply(add_side_inputs, side_inputs_));
+    // After a failed check, describing would only bury its message.
+    if constexpr (std::is_default_constructible_v<Fn> && (!IsStateful<Fn> || kIsPair<In>)) {
+      Describe<Spec>(graph, std::apply(add_side_inputs, side_inputs_));
+    }
     using Outputs = Concatenated<typename Spec::Traits::Outputs, Extra>;
     return AddOutputs(graph, std::type_identity<Outputs>());
   }
@@ -93,6 +99,9 @@ class ParDoTransform : public BuiltIn {
     static_assert(IsSplittable<Fn> == (Spec::Traits::Count(Role::kTracker) == 1),
                   "A splittable DoFn needs both an InitialRestriction method and a "
                   "RestrictionTracker<R>& parameter.");
+    static_assert(Spec::kShape != Shape::kProcess || IsSplittable<Fn> ||
+                      std::is_void_v<typename Spec::Traits::Result>,
+                  "ParDo would drop what this function returns: use Map, or take an Emitter<T>&.");
     node.urn = urn::kParDo;
     node.requests_finalization = Spec::Traits::Count(Role::kFinalizer) > 0;
     node.needs_stable_input = requires { requires Fn::kRequiresStableInput; };
@@ -113,7 +122,6 @@ class ParDoTransform : public BuiltIn {
 
   template <typename In>
   static void DescribeState(Graph& graph, const Fn& fn) {
-    static_assert(kIsPair<In>, "State and timers are kept per key: apply WithKeys first.");
     static_assert(Codec<typename In::first_type>::kDeterministic,
                   "State and timers need a key whose coder is deterministic.");
     static_assert(!kDeadLetters, "A DoFn with state cannot have dead letters: catch inside it.");

@@ -25,8 +25,8 @@ struct DoFnSpec {
 
   static_assert(
       Traits::Count(Role::kSideInput) == sizeof...(Access),
-      "After its element, the function needs one parameter for each side input, in order. "
-      "Its other parameters may be Emitter<T>&, const ElementInfo& and BundleFinalizer&.");
+      "After its element, the function needs one parameter for each side input, in order: "
+      "pass AsSingleton(collection) or the like after the function, or Bind a plain value.");
 
   static SideInputs OpenSideInputs(Fields& fields, OperatorContext& context) {
     return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {

@@ -122,7 +122,8 @@ auto ResultOutputs() {
   } else if constexpr (kShape == Shape::kFilter) {
     return std::type_identity<std::tuple<In>>();
   } else if constexpr (kShape == Shape::kMap) {
-    static_assert(!std::is_void_v<Result>, "Map's function must return a value. Use ParDo.");
+    static_assert(!std::is_void_v<Result>,
+                  "Map's function must return a value: return one, or use ParDo.");
     return std::type_identity<std::tuple<Owned<Result>>>();
   } else {
     return std::type_identity<std::tuple<Owned<typename std::decay_t<Result>::value_type>>>();
