@@ -38,7 +38,9 @@ TEST_CASE("a job spends no time of its own, and reports what each stage did") {
   CHECK(expand.bundles >= 1);
   CHECK(expand.input_elements == 2);
   CHECK(expand.input_bytes == 2 * Encode({"a", 1}).size());
-  CHECK(expand.output_bytes == 3 * Encode({"a", 1}).size());
+  // A compact value has one byte more, and the second "a" leaves out its header.
+  constexpr size_t kHeaderBytes = 8 + 4 + 1;
+  CHECK(expand.output_bytes == 3 * (1 + Encode({"a", 1}).size()) - kHeaderBytes);
 }
 
 TEST_CASE("an empty job ends on the real clock and threads") {
