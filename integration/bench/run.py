@@ -77,12 +77,15 @@ def build_cxx(cache: Path, source: Path) -> str:
 
 
 def build_java(cache: Path, name: str, jar_dir: Path) -> list[str]:
-    source, jars = HERE / "peers" / f"{name}.java", f"{jar_dir.resolve()}/*"
+    """Compiles the class `name` of peers/, with the rest of its package if it has one."""
+    package = name.rpartition(".")[0]
+    sources = sorted((HERE / "peers").glob(f"{package}/*.java" if package else f"{name}.java"))
+    jars = f"{jar_dir.resolve()}/*"
 
     def make(path: Path) -> None:
-        subprocess.run(["javac", "-proc:none", "-cp", jars, "-d", path, source], check=True)
+        subprocess.run(["javac", "-proc:none", "-cp", jars, "-d", path, *sources], check=True)
 
-    return [*JAVA, "-cp", f"{cached(cache, name, [source, jars], make)}:{jars}", name]
+    return [*JAVA, "-cp", f"{cached(cache, name, [*sources, jars], make)}:{jars}", name]
 
 
 def generate(cache: Path, kind: str, scale: float, seed: int, keys: str = "usual") -> Path:
