@@ -93,11 +93,18 @@ void StageTask::ReceiveProgress(std::optional<size_t> side_input, const TaskProg
   kernel_.AdvanceScriptClock(inputs_.test_clock());
   const event::WatermarkAdvanced advance{side_input,
                                          inputs_.watermarks()[side_input ? *side_input + 1 : 0]};
-  if (side_input || unstable_input_.empty()) {
-    kernel_.Tell(advance);
-  } else {
+  if (AwaitsCheckpoint(advance)) {
     checkpoints_.Add([this, advance](bool /*is_durable*/) { kernel_.Tell(advance); });
+  } else {
+    kernel_.Tell(advance);
   }
+}
+
+// No bundle reads a bounded side input before its end, so holding that back makes it stable.
+bool StageTask::AwaitsCheckpoint(const event::WatermarkAdvanced& advance) const {
+  if (!advance.side_input) return !unstable_input_.empty();
+  return stage_.needs_stable_input && stage_.side_inputs[*advance.side_input].is_bounded &&
+         advance.watermark == Timestamp::Max();
 }
 
 // The first turn or round plays no event, so that all that is bounded can settle first.

@@ -42,6 +42,7 @@ class StageTask {
 
   void ReceiveBlock(std::optional<size_t> side_input, Block block);
   void ReceiveProgress(std::optional<size_t> side_input, const TaskProgress& progress);
+  bool AwaitsCheckpoint(const event::WatermarkAdvanced& advance) const;
 
   void Settle();
   void WindDown();
