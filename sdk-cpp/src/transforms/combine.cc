@@ -3,10 +3,14 @@
 namespace joist::internal {
 
 Precombining PrecombiningOf(const CollectionRef& input) {
-  const Windowing& rules = input.graph->WindowingOf(input).rules;
+  const WindowingNode& windowing = input.graph->WindowingOf(input);
+  const Windowing& rules = windowing.rules;
   // A table keeps no timestamps.
   if (rules.output_time != Windowing::OutputTime::kEndOfWindow) return Precombining::kNothing;
   if (rules.merging == Windowing::Merging::kNone) return Precombining::kEqualWindows;
+  // Merged sessions must stay apart. But CombineValues sees them as merged, and is lifted to where
+  // they are not, so neither table is right for both.
+  if (windowing.is_merged) return Precombining::kNothing;
   // In a stream, a value that is too late for its own window must not be saved by a neighbour.
   const bool merges =
       rules.merging == Windowing::Merging::kOverlapping && input.graph->IsBounded(input);

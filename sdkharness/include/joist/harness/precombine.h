@@ -71,7 +71,8 @@ class PrecombineOperator final : public Operator {
     bool has_rule = false;
   };
 
-  // A new slice is likely to get as many keys as the one before.
+  // A new last slice is likely to get as many keys as the one before. Spare room is not counted
+  // against the limit, so no table may set the size of more than one other.
   Table& TableFor(const ElementInfo& info, const WindowRule* rule) {
     if (rule == nullptr) {
       return tables_.try_emplace({.time = info.timestamp, .window = info.window}).first->second;
@@ -79,7 +80,8 @@ class PrecombineOperator final : public Operator {
     const Windows windows{.time = info.timestamp, .rule = *rule, .has_rule = true};
     const auto next = tables_.lower_bound(windows);
     if (next != tables_.end() && next->first == windows) return next->second;
-    const size_t keys = next == tables_.begin() ? 0 : std::prev(next)->second.size();
+    const bool follows_last = next == tables_.end() && !tables_.empty();
+    const size_t keys = follows_last ? std::prev(next)->second.size() : 0;
     return tables_.try_emplace(next, windows, keys)->second;
   }
 
