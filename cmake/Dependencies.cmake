@@ -45,7 +45,8 @@ function(joist_import target)
 endfunction()
 
 joist_import(joist_abseil MODULES absl_btree absl_cleanup absl_flat_hash_map absl_flat_hash_set
-             absl_random_random absl_statusor absl_str_format absl_synchronization absl_time)
+             absl_random_random absl_statusor absl_str_format absl_symbolize
+             absl_synchronization absl_time)
 joist_import(joist_protobuf MODULES protobuf)
 joist_import(joist_grpc MODULES grpc++ protobuf LIBRARIES grpc++_reflection)
 joist_import(joist_zstd MODULES libzstd)

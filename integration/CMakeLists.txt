@@ -9,6 +9,7 @@ endif()
 
 add_subdirectory(bench)
 add_subdirectory(cpp)
+add_subdirectory(cpp/debugging)
 add_subdirectory(cpp/durable_jobs)
 add_subdirectory(cpp/files)
 add_subdirectory(fuzz)

@@ -52,6 +52,8 @@ def test_a_mistake_on_the_command_line_is_one_clear_line(joist, arguments, compl
 
 def test_it_tells_its_version(joist):
     assert re.fullmatch(r"joist \d+\.\d+\.\d+\n", joist("--version").stdout)
+    version = json.loads(joist("--version", "--json").stdout)["version"]
+    assert joist("--version").stdout == f"joist {version}\n"
 
 
 def test_explain_shows_a_file_or_a_job_at_the_jobs_own_level(

@@ -189,6 +189,7 @@ class ClientCommands {
         ->add_flag("--wait", flags_.wait, wait);
   }
 
+  void UseJson() { flags_.json = true; }
   bool wants_json() const { return flags_.json; }
 
   // Requires that `command` is one of these.
@@ -273,18 +274,24 @@ CLI::App* AddConform(CLI::App& app) {
   return conform;
 }
 
-ExitStatus ReportMistake(const std::string& mistake, int argc, char** argv) {
-  const bool wants_json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
+ExitStatus ReportMistake(const std::string& mistake, bool wants_json) {
   return ReportFailure(absl::InvalidArgumentError(mistake + ". See --help."), wants_json);
 }
 
 ExitStatus Main(int argc, char** argv) {
   CLI::App app("Joist runs Apache Beam pipelines.", "joist");
-  app.set_version_flag("--version", "joist " JOIST_VERSION);
+  const bool wants_json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
+  app.set_version_flag(
+      "--version", wants_json ? R"({"version":")" JOIST_VERSION R"("})" : "joist " JOIST_VERSION);
   app.require_subcommand(0, 1);
   ServeFlags serve_flags;
   const CLI::App* const serve = AddServe(app, serve_flags);
   ClientCommands clients(app);
+  const auto use_json = [&] {
+    serve_flags.json = true;
+    clients.UseJson();
+  };
+  app.add_flag_callback("--json", use_json, "Print JSON");
   const CLI::App* const conform = AddConform(app);
   BootRequest boot_request;
   CLI::App* const boot = AddBoot(app, boot_request);
@@ -296,10 +303,10 @@ ExitStatus Main(int argc, char** argv) {
     (is_called_boot ? *boot : app).exit(request);
     return ExitStatus::kSuccess;
   } catch (const CLI::ParseError& error) {
-    return ReportMistake(error.what(), argc, argv);
+    return ReportMistake(error.what(), wants_json);
   }
   if (!is_called_boot && app.get_subcommands().empty()) {
-    return ReportMistake("Name a command, such as jobs, serve or explain", argc, argv);
+    return ReportMistake("Name a command, such as jobs, serve or explain", wants_json);
   }
 
   SilenceLibraries();

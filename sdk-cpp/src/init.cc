@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "initialized.h"
+#include "joist/harness/replay.h"
 #include "joist/harness/worker.h"
 #include "joist/pipeline.h"
 #include "serving.h"
@@ -33,6 +34,9 @@ void Init(int argc, const char* const* argv) {
   }
   if (const auto address = internal::ParseWorkerPoolArguments(arguments)) {
     std::exit(internal::ExitCodeFor(internal::ServeWorkerPool(*address)));
+  }
+  if (const auto file = internal::ParseReplayArguments(arguments)) {
+    std::exit(internal::ReplayBundle(*file));
   }
   internal::is_initialized = true;
 }

@@ -57,6 +57,9 @@ std::vector<Flag> FlagsOf(PipelineOptions& options) {
       MakeFlag("productions", options.productions,
                "strong, or weak to pass output on before it is durable"),
       MakeFlag("update", options.update, "Replace the job of this name, and keep its state"),
+      MakeFlag("save_failed_bundles", options.save_failed_bundles,
+               "A directory for the bundles that fail. `--replay_bundle FILE` runs one again, "
+               "alone, as for a debugger"),
       MakeFlag("dump_pipeline", options.dump_pipeline,
                "Write the pipeline to this file, for `joist explain`, and do not run it"),
       MakeFlag("detach", options.detach, "Print the job's id and exit once it is submitted"),

@@ -81,6 +81,7 @@ TEST_CASE("a splittable DoFn that stops early fails, since work would be lost") 
   pipeline | Create({"abcdef"}) | ParDo(Spell{.resumes = false});
   const PipelineResult result = pipeline.Run();
   CHECK_THAT(result.error, HasText("ParDo(Spell)") && HasText("left over: def"));
+  CHECK_THAT(result.error, HasText("element: \"abcdef\"\n  restriction: \"bcdef\"\n"));
 }
 
 std::atomic<int> attempts;

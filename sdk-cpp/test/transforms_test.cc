@@ -74,7 +74,7 @@ TEST_CASE("a range or part that cannot be is explained") {
   }
   SECTION("a part out of range") {
     pipeline | GenerateSequence(-100, 0) | Partition(2, kHundreds);
-    CheckFailsWith(pipeline, "returned -1, but the parts are 0 to 1");
+    CheckFailsWith(pipeline, "returned -1, but the parts are 0 to 1\n  element: -100\n");
   }
 }
 

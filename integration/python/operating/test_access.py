@@ -8,12 +8,17 @@ import subprocess
 
 import grpc
 import pytest
+from apache_beam.portability.api import beam_fn_api_pb2 as fn_api
+from apache_beam.portability.api import beam_fn_api_pb2_grpc as fn_stubs
 from apache_beam.portability.api import beam_job_api_pb2 as api
+from apache_beam.portability.api import beam_runner_api_pb2 as model
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from support.client import Client, pipeline_in, refused
+from support.jobs import job_ids
+from support.waiting import wait_until
 
 TOKEN = "a-token-of-enough-length"
 NO_SERVER = 4
@@ -135,6 +140,29 @@ def test_the_token_guards_streams_too(start_server):
     client = Client(start_server("--token-file=token"))
     with refused(grpc.StatusCode.UNAUTHENTICATED, "JOIST_TOKEN_FILE"):
         next(client.events("job-0"))
+
+
+def test_a_programs_own_pool_serves_only_its_job(client, programs):
+    endpoint = client.server.endpoint
+    command = [programs / "monte_carlo", "--trials=2000000000", "--output=report"]
+    command += [f"--job_endpoint={endpoint}", "--environment_type=LOOPBACK", "--parallelism=1"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as program:
+        try:
+            wait_until(lambda: job_ids(endpoint), "the job")
+            (job_id,) = job_ids(endpoint)
+            pipeline = client.service.GetPipeline(api.GetJobPipelineRequest(job_id=job_id)).pipeline
+            (environment,) = pipeline.components.environments.values()
+            pool = model.ExternalPayload.FromString(environment.payload)
+            stub = fn_stubs.BeamFnExternalWorkerPoolStub(grpc.insecure_channel(pool.endpoint.url))
+            ((name, token),) = pool.params.items()
+
+            for guess in ({}, {name: ""}, {name: "0" * len(token)}):
+                request = fn_api.StartWorkerRequest(provision_endpoint={"url": endpoint})
+                request.params.update(guess)
+                with refused(grpc.StatusCode.UNAUTHENTICATED, "its own program's job"):
+                    stub.StartWorker(request)
+        finally:
+            program.kill()
 
 
 def test_secret_options_are_never_shown(client, joist, script):

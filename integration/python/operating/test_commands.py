@@ -72,7 +72,7 @@ def test_a_name_must_leave_no_doubt(call, client, endless):
     assert "2 unfinished jobs" in call("cancel", "twin", status=2).stderr
 
     call("cancel", second, "--wait")
-    assert json_lines(call("status", "twin", "--json"))[0]["id"] == first
+    assert json_lines(call("--json", "status", "twin"))[0]["id"] == first
 
 
 def test_the_exit_status_says_what_went_wrong(call, client, tmp_path):

@@ -21,7 +21,7 @@
 namespace joist::internal {
 namespace {
 
-constexpr size_t kKeptLines = 12;
+constexpr size_t kKeptLines = 32;        // Enough for the report of a crash.
 constexpr size_t kMaxLineBytes = 2'000;  // A longer line is cut into several.
 constexpr size_t kPipeBytes = 65'536;    // So one read empties a pipe.
 constexpr int kPollMillisWithoutPidfd = 20;

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include "attempt_run.h"
@@ -14,10 +13,17 @@ namespace {
 // The subject of a sentence about `error`: the transform that the worker blames or, since a lost
 // worker cannot say where it was, all that is fused.
 std::string Describe(const Stage& stage, const absl::Status& error) {
+  // The first that it names is at fault. An element that it quotes may hold any name.
+  std::string blamed;
+  size_t first = absl::string_view::npos;
   for (const std::string& name : stage.transform_names) {
     std::string quoted = Format("'{}'", name);
-    if (absl::StrContains(error.message(), quoted)) return quoted;
+    if (const size_t position = error.message().find(quoted); position < first) {
+      first = position;
+      blamed = std::move(quoted);
+    }
   }
+  if (!blamed.empty()) return blamed;
   if (stage.transform_names.empty()) return Format("'{}'", stage.name);
   const std::string names = absl::StrJoin(stage.transform_names, "', '");
   return stage.transform_names.size() == 1 ? Format("'{}'", names)

@@ -286,6 +286,12 @@ TEST_CASE_METHOD(OneBundle, "errors that another attempt cannot mend are not ret
   CHECK(failed_attempts.size() == 1);
 }
 
+TEST_CASE_METHOD(OneBundle, "the transform that an error names first is the one at fault") {
+  scripts = {{.run_error = absl::ResourceExhaustedError("'Score' choked on \"'Parse'\"")}};
+
+  CHECK_THAT(RunToEnd().ToString(), HasText("'Score' failed: "));
+}
+
 TEST_CASE_METHOD(OneBundle, "a repeated attempt is neither a failure nor committed") {
   repeats = 5;
 

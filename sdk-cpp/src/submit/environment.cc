@@ -2,12 +2,15 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
 #include <system_error>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 
 #include "joist/model/artifacts.h"
+#include "joist/model/check.h"
 #include "joist/model/compact_values.h"
 #include "joist/model/drain.h"
 #include "joist/model/format.h"
@@ -35,10 +38,21 @@ pipeline_pb::Environment OfKind(urn::Urn kind, const google::protobuf::Message& 
   return environment;
 }
 
-pipeline_pb::Environment InPool(const std::string& endpoint) {
+pipeline_pb::Environment InPool(const std::string& endpoint, const std::string& token = "") {
   pipeline_pb::ExternalPayload payload;
   payload.mutable_endpoint()->set_url(endpoint);
+  if (!token.empty()) (*payload.mutable_params())[LoopbackPool::kTokenParameter] = token;
   return OfKind(urn::kExternalEnvironment, payload);
+}
+
+// Whoever starts a worker can run this program's functions, with any fields. The token keeps the
+// machine's other users from that.
+absl::StatusOr<CppEnvironment> InOwnPool() {
+  std::array<char, 12> random{};
+  JOIST_CHECK(getentropy(random.data(), random.size()) == 0, "the system has no random generator");
+  const std::string token = absl::BytesToHexString({random.data(), random.size()});
+  JOIST_ASSIGN_OR_RETURN(auto pool, LoopbackPool::Start("127.0.0.1:0", token));
+  return CppEnvironment{InPool(pool->endpoint(), token), std::move(pool)};
 }
 
 // The image's entry point is this program, so nothing is staged.
@@ -83,10 +97,7 @@ absl::StatusOr<CppEnvironment> MakeEnvironment(const PipelineOptions& options,
     return CppEnvironment{InSavedProgram()};
   }
   if (type == "PROCESS") return CppEnvironment{InProcess(config, runner_is_embedded)};
-  if (type == "LOOPBACK") {
-    JOIST_ASSIGN_OR_RETURN(std::unique_ptr<LoopbackPool> pool, LoopbackPool::Start());
-    return CppEnvironment{InPool(pool->endpoint()), std::move(pool)};
-  }
+  if (type == "LOOPBACK") return InOwnPool();
   if (type != "EXTERNAL" && type != "DOCKER") {
     return absl::InvalidArgumentError(
         Format("--environment_type is '{}': use LOOPBACK, PROCESS, EXTERNAL or DOCKER",

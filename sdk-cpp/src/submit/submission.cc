@@ -1,6 +1,7 @@
 #include "submit/submission.h"
 
 #include <cerrno>
+#include <filesystem>
 #include <set>
 
 #include "beam/job_api.pb.h"
@@ -236,6 +237,10 @@ void WriteOptions(const PipelineOptions& options, google::protobuf::Struct& resu
   set("mode", options.mode);
   set("memory", options.memory);
   set("productions", options.productions);
+  if (!options.save_failed_bundles.empty()) {
+    // Workers have a working directory of their own.
+    set("save_failed_bundles", std::filesystem::absolute(options.save_failed_bundles));
+  }
   if (options.update) set("update", "true");
   if (options.parallelism) set("parallelism", std::to_string(*options.parallelism));
   if (options.checkpoint_interval) {

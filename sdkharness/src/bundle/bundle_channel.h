@@ -44,6 +44,13 @@ class BundleChannel {
                                  const std::string& side_input_id) const = 0;
 
   virtual void Log(LogLevel level, const std::string& transform_id, std::string_view message) = 0;
+
+  // Called after each batch. The clock decides, but a replay repeats what it decided before.
+  virtual size_t NextBatchLimit(size_t /*if_quick*/, size_t by_the_clock) { return by_the_clock; }
+
+  // For a bundle that is being saved. Returns a line for the report, after a line break, that says
+  // where. Safe in a signal handler.
+  virtual std::string_view KeepAsFailed() { return {}; }
 };
 
 }  // namespace joist::internal

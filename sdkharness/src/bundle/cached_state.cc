@@ -37,6 +37,7 @@ CachedState::CachedState(Step& step, const CoderSpec& native_key, std::vector<Ce
     : step_(step),
       cells_(std::move(cells)),
       is_global_(IsGlobal(step.spec().coders.window)),
+      native_key_(native_key),
       key_to_wire_(native_key, KeyCoderOf(step)),
       key_from_wire_(KeyCoderOf(step), native_key),
       timer_layout_(ValueOrThrow(TimerLayout::For(KeyCoderOf(step), step.spec().coders.window))),
@@ -329,8 +330,8 @@ void CachedState::FireTimersBefore(Timestamp time, const Address& address, CellS
     const TimerChange setting = std::exchange(next->second, {.is_cleared = true});
     const auto& [timer_address, cell, tag] = next->first;
     const FiredTimer timer{cells_[cell].name, tag, setting.time};
-    // Run() is what stops an endless chain when the worker is cancelled.
-    step_.Run([&] { CallTimer(address, timer, setting.hold, setting.pane); });
+    // This also stops an endless chain when the worker is cancelled.
+    CallTimer(address, timer, setting.hold, setting.pane);
   }
 }
 
@@ -339,7 +340,7 @@ void CachedState::CallTimer(const Address& address, const FiredTimer& timer, Tim
   ElementInfo info{.timestamp = hold, .pane = pane};
   ByteReader window(address.window);
   if (!is_global_) info.window = GetIntervalWindow(window);
-  step_.op().Fire(key_from_wire_.ConvertAll(address.key), info, timer);
+  step_.Fire({native_key_, key_from_wire_.ConvertAll(address.key), info, timer});
 }
 
 void CachedState::SendTimers() {

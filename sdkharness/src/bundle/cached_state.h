@@ -128,6 +128,7 @@ class CachedState final : public KeyedState {
   Step& step_;
   const std::vector<CellSpec> cells_;
   const bool is_global_;
+  const CoderSpec native_key_;
   Transcoder key_to_wire_;
   Transcoder key_from_wire_;
   TimerLayout timer_layout_;

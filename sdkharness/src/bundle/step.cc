@@ -5,6 +5,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "bundle/side_input_reader.h"
+#include "debug/throw_probe.h"
 #include "joist/harness/iterable.h"
 #include "joist/model/format.h"
 
@@ -67,18 +68,54 @@ void Step::Run(absl::FunctionRef<void()> code) {
   if (scope_.is_cancelled.load(std::memory_order_relaxed)) scope_.Fail("the worker was stopped");
   Step* const caller = std::exchange(current_step, this);
   scope_.running.store(this, std::memory_order_relaxed);
+  const void* const outer_frame = std::exchange(entry_frame_, __builtin_frame_address(0));
   const absl::Cleanup leave = [&] {
+    entry_frame_ = outer_frame;
     current_step = caller;
     scope_.running.store(caller, std::memory_order_relaxed);
   };
   try {
     code();
-  } catch (const std::exception& error) {
+  } catch (const HarnessError& error) {
     scope_.Fail(Format("{} failed: {}", spec_.label, error.what()));
+  } catch (const ThrowProbe&) {
+    throw;  // Not reached.
+  } catch (const std::exception& error) {
+    FailAfterThrow(Format("{} failed: {}", spec_.label, error.what()));
   } catch (...) {
-    scope_.Fail(Format("{} threw something that is not a std::exception", spec_.label));
+    FailAfterThrow(Format("{} threw something that is not a std::exception", spec_.label));
   }
   if (scope_.failure) scope_.Fail(*scope_.failure);
+}
+
+void Step::FailAfterThrow(const std::string& message) {
+  std::string report = message + WorkLines();
+  thrown_at_.Write([&](std::string_view text) { report += text; });
+  scope_.Fail(report);
+}
+
+void Step::Consume(const Batch& batch) {
+  operator_->ClearMark();
+  batch_ = &batch;
+  const absl::Cleanup leave = [&] { batch_ = nullptr; };
+  Run([&] { operator_->Consume(batch); });
+}
+
+void Step::Fire(const TimerCall& call) {
+  timer_ = &call;
+  const absl::Cleanup leave = [&] { timer_ = nullptr; };
+  Run([&] { operator_->Fire(call.key, call.info, call.timer); });
+}
+
+std::string Step::WorkLines() {
+  if (timer_ != nullptr) return TimerLines(*timer_);
+  if (batch_ == nullptr) return "";
+  const std::optional<size_t> index = operator_->marked_element();
+  if (!index || *index >= batch_->size()) return "";
+  // With no channel, encoding a large group stops where it would have to fetch more.
+  BundleChannel* const channel = std::exchange(scope_.channel, nullptr);
+  const absl::Cleanup reconnect = [&] { scope_.channel = channel; };
+  return ElementLines(*batch_, *index, spec_.phase);
 }
 
 SideInputReader& Step::OpenSideInput(size_t index, const CoderSpec& element) {

@@ -16,6 +16,8 @@
 #include "bundle/bundle_spec.h"
 #include "bundle/cached_state.h"
 #include "bundle/transcoder.h"
+#include "debug/stack_trace.h"
+#include "debug/work_text.h"
 #include "joist/harness/operator.h"
 #include "runtime/metric_cells.h"
 
@@ -57,9 +59,13 @@ class Step final : public OperatorContext {
   // Runs code of this step. An exception leaves as a HarnessError that names the step at fault.
   void Run(absl::FunctionRef<void()> code);
 
-  void Consume(const Batch& batch) {
-    Run([&] { operator_->Consume(batch); });
-  }
+  void Consume(const Batch& batch);
+  void Fire(const TimerCall& call);
+
+  // These three serve the report of a failure, on the thread that is in Run().
+  const void* entry_frame() const { return entry_frame_; }
+  void NoteThrow() { thrown_at_ = StackTrace::OfThrow(entry_frame_); }
+  std::string WorkLines();  // The element or the timer, if any.
 
   void set_operator(std::unique_ptr<Operator> op) { operator_ = std::move(op); }
   Operator& op() { return *operator_; }
@@ -79,6 +85,8 @@ class Step final : public OperatorContext {
   void Defer(const EncodedRoot& residual, Duration delay) override;
 
  private:
+  [[noreturn]] void FailAfterThrow(const std::string& message);
+
   const StepSpec& spec_;
   BundleScope& scope_;
   std::vector<std::unique_ptr<SideInputReader>> side_inputs_;
@@ -86,6 +94,11 @@ class Step final : public OperatorContext {
   std::unique_ptr<Operator> operator_;
   MetricCells metric_cells_;
   std::atomic<int64_t> sampled_micros_ = 0;
+
+  const void* entry_frame_ = nullptr;  // Of the innermost Run().
+  const Batch* batch_ = nullptr;       // During Consume().
+  const TimerCall* timer_ = nullptr;   // During Fire().
+  StackTrace thrown_at_;
 };
 
 }  // namespace joist::internal

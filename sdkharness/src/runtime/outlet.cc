@@ -30,11 +30,13 @@ void Outlet::Flush() {
   for (Step* reader : readers_) reader->Consume(batch_);
 
   const auto elapsed = std::chrono::steady_clock::now() - start;
+  const size_t if_quick = batch_.size() >= limit_ ? std::min(2 * limit_, kMaxBatchSize) : limit_;
+  size_t limit = 2 * elapsed < kTargetBatchTime ? if_quick : limit_;
   if (elapsed > kTargetBatchTime) {
-    SetLimit(std::max<size_t>(1, batch_.size() * kTargetBatchTime / elapsed));
-  } else if (batch_.size() >= limit_ && 2 * elapsed < kTargetBatchTime) {
-    SetLimit(std::min(2 * limit_, kMaxBatchSize));
+    limit = std::max<size_t>(1, batch_.size() * kTargetBatchTime / elapsed);
   }
+  BundleChannel* const channel = readers_.empty() ? nullptr : readers_.front()->scope().channel;
+  SetLimit(channel == nullptr ? limit : channel->NextBatchLimit(if_quick, limit));
 }
 
 void Outlet::OnFull() {

@@ -1,5 +1,6 @@
 #include "transport/control.h"
 
+#include <atomic>
 #include <chrono>
 #include <deque>
 #include <future>
@@ -12,12 +13,13 @@
 #include "beam/fn_api.grpc.pb.h"
 #include "beam/provision_api.grpc.pb.h"
 #include "bundle/processor_pool.h"
+#include "debug/bundle_recorder.h"
+#include "debug/crash_report.h"
 #include "joist/harness/names.h"
 #include "joist/model/format.h"
 #include "joist/model/proto_conversion.h"
 #include "joist/model/rpc.h"
 #include "joist/model/utf8.h"
-#include "transport/crash_report.h"
 #include "transport/descriptor.h"
 #include "transport/runner_connection.h"
 #include "transport/short_ids.h"
@@ -90,12 +92,24 @@ void Split(const fn_pb::ProcessBundleSplitRequest& request, BundleProcessor& pro
   AddResiduals(processor, split->residuals, response);
 }
 
+// Empty if the job has no such option.
+std::string OptionOf(const google::protobuf::Struct& options, const char* name) {
+  const auto option = options.fields().find(Format("beam:option:{}:v1", name));
+  return option == options.fields().end() ? "" : option->second.string_value();
+}
+
+struct KnownStage {
+  std::shared_ptr<const BundleSpec> spec;
+  std::string descriptor;  // Serialized, if bundles are saved.
+};
+
 class GrpcControlClient final : public ControlClient {
  public:
   GrpcControlClient(const WorkerConfig& config, const std::shared_ptr<grpc::Channel>& channel,
-                    bool checks_coders)
+                    const google::protobuf::Struct& options)
       : worker_id_(config.id),
-        checks_coders_(checks_coders),
+        checks_coders_(OptionOf(options, "engine") == "direct"),
+        save_directory_(OptionOf(options, "save_failed_bundles")),
         stub_(fn_pb::BeamFnControl::NewStub(channel)),
         connection_(config.id, config.logging_endpoint) {
     context_.AddMetadata(kWorkerIdKey, worker_id_);
@@ -118,6 +132,7 @@ class GrpcControlClient final : public ControlClient {
         Answer(request);
       }
     }
+    has_ended_ = true;
     const bool was_busy = processors_.CancelAll();
     connection_.Cancel();
     return !was_busy;
@@ -170,8 +185,25 @@ class GrpcControlClient final : public ControlClient {
   void ProcessBundle(const std::string& id, const fn_pb::ProcessBundleRequest& request,
                      fn_pb::ProcessBundleResponse& response) {
     const std::string& descriptor_id = request.process_bundle_descriptor_id();
-    const std::shared_ptr<const BundleSpec> spec = GetSpec(descriptor_id);
-    const auto channel = connection_.OpenBundle(id, *spec, CacheTokensOf(request));
+    const KnownStage& stage = GetStage(descriptor_id);
+    const auto channel = connection_.OpenBundle(id, *stage.spec, CacheTokensOf(request));
+    if (save_directory_.empty())
+      return RunBundle(id, descriptor_id, stage.spec, *channel, response);
+
+    const auto recorder =
+        BundleRecorder::Start(*channel, save_directory_, stage.descriptor, checks_coders_);
+    try {
+      RunBundle(id, descriptor_id, stage.spec, *recorder, response);
+    } catch (const HarnessError& error) {
+      if (has_ended_) throw;  // It was stopped, through no fault of its own.
+      throw HarnessError(Format("{}{}", error.what(), recorder->KeepAsFailed()));
+    }
+    recorder->Discard();
+  }
+
+  void RunBundle(const std::string& id, const std::string& descriptor_id,
+                 const std::shared_ptr<const BundleSpec>& spec, BundleChannel& channel,
+                 fn_pb::ProcessBundleResponse& response) {
     std::unique_ptr<BundleProcessor> processor = processors_.TakeIdle(descriptor_id);
     if (processor == nullptr) processor = std::make_unique<BundleProcessor>(spec, checks_coders_);
     if (!processors_.TakeTurn(descriptor_id, *processor)) processor->ForgetState();
@@ -183,7 +215,7 @@ class GrpcControlClient final : public ControlClient {
         processors_.MarkEnded(id);
         short_ids_.Report(processor->FinalMetrics(), response);
       };
-      outcome = processor->Run(*channel);
+      outcome = processor->Run(channel);
     }
     AddResiduals(*processor, outcome.residuals, response);
     response.set_requires_finalization(!outcome.finalizers.empty());
@@ -191,10 +223,10 @@ class GrpcControlClient final : public ControlClient {
     processors_.ReturnIdle(descriptor_id, std::move(processor));
   }
 
-  std::shared_ptr<const BundleSpec> GetSpec(const std::string& descriptor_id) {
+  const KnownStage& GetStage(const std::string& descriptor_id) {
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<const BundleSpec>& spec = specs_[descriptor_id];
-    if (spec != nullptr) return spec;
+    KnownStage& stage = stages_[descriptor_id];
+    if (stage.spec != nullptr) return stage;
 
     grpc::ClientContext context;
     PrepareCall(context, worker_id_);
@@ -205,8 +237,10 @@ class GrpcControlClient final : public ControlClient {
     if (!status.ok()) {
       throw HarnessError(Format("cannot fetch the stage's descriptor: {}", status.error_message()));
     }
-    spec = std::make_shared<BundleSpec>(ReadDescriptor(descriptor));
-    return spec;
+    stage.spec = std::make_shared<BundleSpec>(ReadDescriptor(descriptor));
+    descriptor.clear_id();  // It admits whoever knows it to the runner.
+    if (!save_directory_.empty()) stage.descriptor = descriptor.SerializeAsString();
+    return stage;
   }
 
   void KeepFinalizers(const std::string& id, Callbacks callbacks) {
@@ -227,6 +261,8 @@ class GrpcControlClient final : public ControlClient {
 
   const std::string worker_id_;
   const bool checks_coders_;
+  const std::string save_directory_;
+  std::atomic<bool> has_ended_ = false;
   std::unique_ptr<fn_pb::BeamFnControl::Stub> stub_;
   grpc::ClientContext context_;
   std::mutex write_mutex_;
@@ -237,16 +273,11 @@ class GrpcControlClient final : public ControlClient {
   ProcessorPool processors_;
   ShortIds short_ids_;
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<const BundleSpec>> specs_;  // Guarded by mutex_.
-  std::deque<std::pair<std::string, Callbacks>> unfinalized_;       // Guarded by mutex_.
+  std::map<std::string, KnownStage> stages_;                   // Guarded by mutex_.
+  std::deque<std::pair<std::string, Callbacks>> unfinalized_;  // Guarded by mutex_.
 
   std::list<std::future<void>> tasks_;  // Last, since destroying them waits for their threads.
 };
-
-bool UsesDirectEngine(const google::protobuf::Struct& options) {
-  const auto engine = options.fields().find("beam:option:engine:v1");
-  return engine != options.fields().end() && engine->second.string_value() == "direct";
-}
 
 }  // namespace
 
@@ -271,8 +302,7 @@ absl::StatusOr<std::unique_ptr<ControlClient>> ControlClient::Connect(WorkerConf
   if (config.control_endpoint != config.provision_endpoint) {
     channel = OpenChannel(config.control_endpoint);
   }
-  return std::make_unique<GrpcControlClient>(config, channel,
-                                             UsesDirectEngine(info.pipeline_options()));
+  return std::make_unique<GrpcControlClient>(config, channel, info.pipeline_options());
 }
 
 }  // namespace joist::internal

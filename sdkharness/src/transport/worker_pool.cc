@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "beam/fn_api.grpc.pb.h"
+#include "debug/crash_report.h"
 #include "joist/harness/listener.h"
 #include "joist/harness/worker.h"
 #include "joist/model/protos.h"
@@ -14,6 +15,8 @@ namespace {
 
 class ThreadPool final : public LoopbackPool, private fn_pb::BeamFnExternalWorkerPool::Service {
  public:
+  explicit ThreadPool(std::string token) : token_(std::move(token)) {}
+
   ~ThreadPool() override {
     listener_.reset();
     for (const Running& worker : workers_) {
@@ -34,9 +37,23 @@ class ThreadPool final : public LoopbackPool, private fn_pb::BeamFnExternalWorke
     std::future<void> thread;
   };
 
+  // Takes as long wherever a guess goes wrong.
+  bool Admits(const fn_pb::StartWorkerRequest& request) const {
+    if (token_.empty()) return true;
+    const auto offer = request.params().find(kTokenParameter);
+    if (offer == request.params().end() || offer->second.size() != token_.size()) return false;
+    unsigned difference = 0;
+    for (size_t i = 0; i < token_.size(); ++i) difference |= offer->second[i] ^ token_[i];
+    return difference == 0;
+  }
+
   grpc::Status StartWorker(grpc::ServerContext* /*context*/,
                            const fn_pb::StartWorkerRequest* request,
                            fn_pb::StartWorkerResponse* response) override {
+    if (!Admits(*request)) {
+      return {grpc::StatusCode::UNAUTHENTICATED,
+              "this pool serves only its own program's job, whose environment has its token"};
+    }
     auto connected = ControlClient::Connect(
         {request->worker_id(), request->provision_endpoint().url(),
          request->control_endpoint().url(), request->logging_endpoint().url()});
@@ -61,6 +78,7 @@ class ThreadPool final : public LoopbackPool, private fn_pb::BeamFnExternalWorke
     return grpc::Status::OK;
   }
 
+  const std::string token_;
   std::mutex mutex_;
   std::list<Running> workers_;  // Guarded by mutex_ while the server runs.
   std::unique_ptr<RpcListener> listener_;
@@ -68,8 +86,10 @@ class ThreadPool final : public LoopbackPool, private fn_pb::BeamFnExternalWorke
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<LoopbackPool>> LoopbackPool::Start(const std::string& address) {
-  auto pool = std::make_unique<ThreadPool>();
+absl::StatusOr<std::unique_ptr<LoopbackPool>> LoopbackPool::Start(const std::string& address,
+                                                                  const std::string& token) {
+  InstallCrashHandler();
+  auto pool = std::make_unique<ThreadPool>(token);
   if (absl::Status status = pool->Listen(address); !status.ok()) return status;
   return pool;
 }

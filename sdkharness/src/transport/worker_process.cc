@@ -6,9 +6,9 @@
 
 #include <absl/synchronization/mutex.h>
 
+#include "debug/crash_report.h"
 #include "joist/harness/worker.h"
 #include "transport/control.h"
-#include "transport/crash_report.h"
 
 namespace joist::internal {
 namespace {

@@ -31,9 +31,12 @@ int RunWorkerProcess(const WorkerConfig& config);
 // and waits for the user's code to return.
 class LoopbackPool {
  public:
-  // Port 0 picks a free one.
-  static absl::StatusOr<std::unique_ptr<LoopbackPool>> Start(
-      const std::string& address = "127.0.0.1:0");
+  // The parameter of the environment in which a runner gets the token, and hands it back.
+  static constexpr const char* kTokenParameter = "joist_token";
+
+  // Port 0 picks a free one. With a token, it serves only the runners that have that.
+  static absl::StatusOr<std::unique_ptr<LoopbackPool>> Start(const std::string& address,
+                                                             const std::string& token = "");
 
   virtual ~LoopbackPool() = default;
 

@@ -1,11 +1,12 @@
-// Makes a worker process that crashes say which transform it was in. The runner quotes its last
-// words.
+// Makes a process that crashes in a transform say so, with the stack and the element. A runner
+// quotes its worker's last words.
 #pragma once
 
 #include <vector>
 
 namespace joist::internal {
 
+// Leaves alone the signals that the program handles itself.
 void InstallCrashHandler();
 
 // While it lives, the handler can run on this thread even if the thread's own stack has overflowed.
