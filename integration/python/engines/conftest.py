@@ -9,10 +9,11 @@ import pytest
 
 from support.cluster import Cluster
 from support.durable_jobs import CppJobs
+from support.flink_cluster import FlinkCluster
 from support.server import Server
 from support.spark_cluster import SparkCluster
 
-CLUSTERS = {"spark": SparkCluster}
+CLUSTERS = {"flink": FlinkCluster, "spark": SparkCluster}
 
 
 @dataclasses.dataclass
@@ -40,8 +41,9 @@ def start_engine(programs, tmp_path_factory):
         yield start
 
 
-@pytest.fixture(params=CLUSTERS)
+@pytest.fixture(scope="package", params=CLUSTERS)
 def engine_name(request):
+    """The scope keeps an engine's tests together, since Spark's driver exits when it is idle."""
     return request.param
 
 
@@ -69,3 +71,16 @@ def cpp(programs, tmp_path):
     jobs = CppJobs(programs, tmp_path)
     yield jobs
     jobs.close()
+
+
+@pytest.fixture
+def error_of(engine_name, cpp):
+    """The message of a job that fails before any of the user's code has run."""
+
+    def run(*flags):
+        result = cpp.run(f"--engine={engine_name}", *flags)
+        assert result.returncode == 1, result.stderr
+        assert cpp.steps() == []
+        return result.stderr
+
+    return run

@@ -1,7 +1,13 @@
 """Pipelines of any SDK give the model's results on each engine."""
 
+import json
 import logging
+import os
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import apache_beam as beam
 import pytest
@@ -14,6 +20,8 @@ from support.durable_jobs import tally_result
 from support.jobs import FinishedJob
 from support.services import joist_service
 from support.words import as_lines, count_words, random_text, read_shards
+
+BENCHMARK = Path(__file__).resolve().parents[2] / "bench" / "run.py"
 
 # The first case also waits for the engine to start.
 CASE_TIMEOUT = "--timeout=150"
@@ -92,6 +100,48 @@ def test_an_error_names_the_users_transform(server, cpp):
     assert "\tat " not in result.stderr  # No Java stack trace.
 
 
+@pytest.fixture
+def benchmark_results(programs, tmp_path):
+    """Runs workloads at a small size, and has their output compared with the floor's."""
+
+    def run(*flags):
+        report = tmp_path / "report.json"
+        command = [sys.executable, BENCHMARK, "--scale=0.01", f"--json={report}", *flags]
+        subprocess.run(command, env={**os.environ, "JOIST_BIN": str(programs)}, check=True)
+        return [
+            row for row in json.loads(report.read_text())["results"] if row["system"] != "floor"
+        ]
+
+    return run
+
+
+@pytest.mark.full
+@pytest.mark.timeout(400)
+def test_the_benchmarks_workloads_agree_with_the_floor(server, benchmark_results):
+    results = benchmark_results(f"--joist-args=--job_endpoint={server.endpoint} --verbose")
+
+    assert [row["ok"] and row["shuffled_mb"] > 0 for row in results] == [True] * 4
+
+
+@pytest.mark.full
+def test_the_benchmark_starts_an_engine_of_its_own(engine_name, benchmark_results):
+    (result,) = benchmark_results(f"--systems=joist-{engine_name}", "--workloads=medians")
+
+    assert result["ok"]
+    assert result["shuffled_mb"] > 0
+
+
+@pytest.mark.parametrize(
+    ("flag", "advice"),
+    [
+        ("--update", "has no --update"),
+        ("--parallelism=129", "this pipeline has only 128 key groups"),
+    ],
+)
+def test_what_no_engine_can_do_is_refused(error_of, flag, advice):
+    assert advice in error_of(flag)
+
+
 @pytest.mark.full
 def test_without_a_master_a_local_one_runs_the_job(engine_name, cpp):
     result = cpp.run(f"--engine={engine_name}", "--padding=10000")
@@ -100,12 +150,27 @@ def test_without_a_master_a_local_one_runs_the_job(engine_name, cpp):
     assert cpp.written() == tally_result(100)
 
 
-def test_a_missing_distribution_is_refused_with_advice(engine_name, cpp, tmp_path, monkeypatch):
+def test_a_home_without_a_distribution_is_refused(engine_name, error_of, tmp_path, monkeypatch):
     home = f"{engine_name.upper()}_HOME"
     monkeypatch.setenv(home, str(tmp_path))
 
-    result = cpp.run(f"--engine={engine_name}")
+    error = error_of()
+
+    assert f"{home} is {tmp_path}" in error
+    assert f"a distribution of {engine_name}" in error
+
+
+def test_a_missing_distribution_is_refused_with_the_way_to_install_it(
+    engine_name, programs, tmp_path
+):
+    (tmp_path / "bin").mkdir()
+    program = shutil.copy(programs / "wordcount", tmp_path / "bin")
+    flags = [f"--engine={engine_name}", f"--input={__file__}", f"--output={tmp_path}/part"]
+
+    result = subprocess.run(
+        [program, *flags], env={}, capture_output=True, text=True, timeout=jobs.TIMEOUT_S
+    )
 
     assert result.returncode == 1
-    assert f"{home} is {tmp_path}" in result.stderr
-    assert f"a distribution of {engine_name}" in result.stderr
+    assert f"No distribution of {engine_name} is installed" in result.stderr
+    assert f"run scripts/setup.d/{engine_name}" in result.stderr

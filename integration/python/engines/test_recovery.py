@@ -1,13 +1,18 @@
 """A job stays exact when a cluster loses a JVM, and can be followed and cancelled throughout."""
 
 import os
+import random
 import subprocess
+import time
 from collections import Counter
 
+import apache_beam as beam
 import pytest
+from apache_beam.portability import common_urns
 
 from support import jobs
 from support.durable_jobs import tally_result
+from support.flink_cluster import FlinkCluster
 from support.jobs import TIMEOUT_S, FinishedJob
 from support.network import separate_hosts
 from support.process_tree import descendants_of
@@ -20,6 +25,15 @@ TICKETS = 200
 def check_done(server, job):
     finished = FinishedJob(server.endpoint, job)
     assert finished.state == "DONE", finished.errors
+
+
+def await_checkpoint(cluster, cpp):
+    """Returns once a held job has one that covers its first 40 numbers."""
+    if isinstance(cluster, FlinkCluster):
+        cluster.await_checkpoint()
+    else:
+        cpp.hold_at(41)
+        cpp.await_seen(41)  # In a later micro-batch.
 
 
 def check_one_draw(lines):
@@ -54,9 +68,9 @@ def test_a_stateful_stream_is_exact_after_each_jvm_has_been_killed(cluster, serv
     checkpoints = tmp_path / "checkpoints"
     flags = ["--parallelism=2", "--padding=10000", f"--checkpoint_dir={checkpoints}"]
     job = cpp.submit_held(server.endpoint, *flags)
+    await_checkpoint(cluster, cpp)
 
     for jvm, seen in zip(cluster.task_jvms(), [60, 80], strict=True):
-        wait_until(lambda: any(path.is_file() for path in checkpoints.rglob("*")), "a checkpoint")
         cpp.hold_at(seen)
         cluster.kill(jvm)
         cpp.await_seen(seen)
@@ -66,6 +80,54 @@ def test_a_stateful_stream_is_exact_after_each_jvm_has_been_killed(cluster, serv
     assert cpp.written() == tally_result(100)
     assert jobs.committed_count(server.endpoint, job, "seen") == 100
     assert cpp.values("made").count("0") == 1, "it began again, and not from a checkpoint"
+
+
+class OnStableInput(beam.ParDo):
+    """Beam Python has no way of its own to ask for it."""
+
+    def to_runner_api_parameter(self, context, **arguments):
+        urn, payload = super().to_runner_api_parameter(context, **arguments)
+        payload.requires_stable_input = True
+        context.add_requirement(common_urns.requirements.REQUIRES_STABLE_INPUT.urn)
+        return urn, payload
+
+
+class Redeem(beam.DoFn):
+    """Notes the two tickets that it gets, and then waits while there is a gate file."""
+
+    def process(self, ticket, other_ticket, trace, gate):
+        with trace.open("a") as file:
+            file.write(f"redeemed {ticket} {other_ticket}\n")
+        while gate.exists():
+            time.sleep(0.02)
+        yield f"{ticket} {other_ticket}"
+
+
+class DrawTicket(beam.DoFn):
+    def process(self, _):
+        yield random.SystemRandom().getrandbits(60)
+
+
+@pytest.mark.full
+def test_stable_input_is_the_same_after_every_jvm_has_been_killed(cluster, options, cpp, outcome):
+    pipeline = beam.Pipeline(options=options("--parallelism=1"))
+    start = pipeline | beam.Impulse()
+    main = start | "Draw" >> beam.ParDo(DrawTicket())
+    side = start | "Draw after a checkpoint" >> OnStableInput(DrawTicket())
+    redeem = OnStableInput(Redeem(), beam.pvalue.AsSingleton(side), cpp.trace, cpp.gate)
+    outcome.watch("tickets", main | "Redeem" >> redeem)
+    cpp.hold_at(0)
+    result = pipeline.run()
+    wait_until(lambda: cpp.values("redeemed"), "the first attempt")
+
+    for jvm in cluster.task_jvms():
+        cluster.kill(jvm)
+    wait_until(lambda: len(cpp.values("redeemed")) > 1, "another attempt")
+    cpp.release()
+
+    assert result.wait_until_finish() == "DONE"
+    assert set(cpp.values("redeemed")) == {cpp.values("redeemed")[0]}
+    outcome.expect("tickets", cpp.values("redeemed")[:1])
 
 
 def test_a_running_job_reports_its_metrics_and_is_cancelled_with_its_workers(cluster, server, cpp):

@@ -32,17 +32,6 @@ def configure(tmp_path, monkeypatch):
     return write
 
 
-@pytest.fixture
-def error_of(cpp):
-    def run(*flags):
-        result = cpp.run("--engine=spark", *flags)
-        assert result.returncode == 1, result.stderr
-        assert cpp.steps() == []
-        return result.stderr
-
-    return run
-
-
 def driver_of(server):
     """The other process with that argument is `setsid`, its parent."""
     candidates = with_argument(DRIVER, descendants_of(server.process.pid))

@@ -1,7 +1,8 @@
 """A real standalone Flink cluster: a JobManager, and two TaskManagers with one slot each."""
 
+import contextlib
+import http.client
 import json
-import urllib.request
 from pathlib import Path
 from typing import Any
 
@@ -68,20 +69,33 @@ class FlinkCluster(Cluster):
         log = self._run(self._host_by_pid[task_jvm], self.TASK_JVM)
         self._await_line(log, "Successful registration at resource manager")
 
-    def call(self, path: str, body: object = None) -> Any:
-        """The answer of the REST API to a GET or, with a body, a POST."""
-        data = None if body is None else json.dumps(body).encode()
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"http://{self.master}{path}", data, timeout=30) as answer:
+    def call(self, path: str, method: str = "GET", body: object = None) -> Any:
+        """The answer of the REST API."""
+        with contextlib.closing(http.client.HTTPConnection(self.master, timeout=30)) as rest:
+            rest.request(method, path, None if body is None else json.dumps(body))
+            answer = rest.getresponse()
+            assert answer.status < 300, answer.read()
             return json.load(answer)
 
     def running_job(self) -> str:
         (job,) = (job["id"] for job in self.call("/jobs")["jobs"] if job["status"] == "RUNNING")
         return str(job)
 
+    def await_checkpoint(self) -> None:
+        """Waits for a checkpoint of the running job that begins after this call."""
+        path = f"/jobs/{self.running_job()}/checkpoints"
+
+        def latest() -> int:
+            completed = self.call(path)["latest"]["completed"]
+            return int(completed["id"]) if completed else 0
+
+        # One may be under way, and the REST API may not show the last one yet.
+        wanted = latest() + 3
+        wait_until(lambda: latest() >= wanted, f"checkpoint {wanted}")
+
     def stop_with_savepoint(self, job: str, directory: Path) -> str:
         """Does what `flink stop` does, and returns the savepoint's path."""
-        request = self.call(f"/jobs/{job}/stop", {"targetDirectory": directory.as_uri()})
+        request = self.call(f"/jobs/{job}/stop", "POST", {"targetDirectory": directory.as_uri()})
         progress = f"/jobs/{job}/savepoints/{request['request-id']}"
         wait_until(lambda: self.call(progress)["status"]["id"] == "COMPLETED", "the savepoint")
         outcome = self.call(progress)["operation"]

@@ -1,0 +1,167 @@
+"""What only Flink does: its savepoints, and its errors."""
+
+import contextlib
+import http.server
+import json
+import socket
+import threading
+
+import pytest
+
+from support import jobs
+from support.durable_jobs import tally_result
+from support.jobs import FinishedJob
+from support.killing import await_exit
+from support.process_tree import descendants_of
+from support.waiting import wait_until
+
+
+@pytest.fixture
+def engine_name():
+    return "flink"
+
+
+@contextlib.contextmanager
+def answering(text):
+    """The address of a web server that gives this answer to every GET."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(text)))
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as web:
+        threading.Thread(target=web.serve_forever, args=[0.02]).start()
+        try:
+            yield f"127.0.0.1:{web.server_port}"
+        finally:
+            web.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ("--flink_master=127.0.0.1", "must be the HOST:PORT of Flink's REST API"),
+        ("--flink_master=https://127.0.0.1:8081", "without TLS"),
+        ("--mode=micro-batch", "Flink has no --mode micro-batch"),
+        ("--job=lottery --savepoint_path=/savepoint", "A batch job on Flink has no savepoints"),
+    ],
+)
+def test_what_flink_cannot_do_is_refused(error_of, flags, advice):
+    assert advice in error_of(*flags.split())
+
+
+def test_an_unreachable_master_is_named(error_of):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        master = f"127.0.0.1:{not_listening.getsockname()[1]}"
+
+        error = error_of(f"--flink_master={master}")
+
+    assert f"Cannot reach Flink at {master}: Connection refused" in error
+
+
+def test_a_master_that_is_not_flink_is_explained(error_of):
+    with answering("<html>Welcome</html>") as master:
+        error = error_of(f"--flink_master={master}")
+
+    assert f"What answers at {master} is not the REST API of Flink" in error
+
+
+def test_a_cluster_of_another_version_is_refused(error_of):
+    overview = {
+        "flink-version": "1.20.1",
+        "taskmanagers": 1,
+        "slots-total": 4,
+        "slots-available": 4,
+    }
+    with answering(json.dumps(overview)) as master:
+        error = error_of(f"--flink_master={master}")
+
+    assert f"The cluster at {master} runs Flink 1.20.1, but Joist needs 2.x" in error
+
+
+@pytest.mark.full
+def test_a_silent_master_is_given_up(error_of):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        master = f"127.0.0.1:{silent.getsockname()[1]}"
+
+        error = error_of(f"--flink_master={master}")
+
+    assert f"Cannot reach Flink at {master}: no answer came in 10 s" in error
+
+
+@pytest.mark.full
+def test_a_cluster_with_too_few_slots_is_explained(cluster, error_of):
+    error = error_of(*cluster.flags()[1:], "--parallelism=3")
+
+    assert "has too few slots: the job needs 3, and 2 of the 2 on its 2 TaskManagers" in error
+
+
+@pytest.mark.full
+def test_a_savepoint_that_does_not_exist_is_named(cluster, error_of, tmp_path):
+    error = error_of(*cluster.flags()[1:], f"--savepoint_path={tmp_path}/absent")
+
+    assert f"{tmp_path}/absent" in error
+    assert "\tat " not in error
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, 2), pytest.param(2, 1, marks=pytest.mark.full)])
+def test_a_job_goes_on_from_a_savepoint_at_another_parallelism(
+    cluster, server, cpp, tmp_path, before, after
+):
+    first = cpp.submit_held(server.endpoint, "--padding=1000", f"--parallelism={before}")
+    savepoint = cluster.stop_with_savepoint(cluster.running_job(), tmp_path / "savepoints")
+    stopped = FinishedJob(server.endpoint, first)
+    assert stopped.state == "CANCELLED"
+    assert any(f"--savepoint_path {savepoint}" in text for text in stopped.warnings)
+
+    cpp.hold_at(70)
+    flags = ["--padding=1000", f"--parallelism={after}", f"--savepoint_path={savepoint}"]
+    second = cpp.submit(server.endpoint, *flags)
+    cpp.await_seen(70)
+    operators = cluster.call(f"/jobs/{cluster.running_job()}")["vertices"]
+    assert {each["parallelism"] for each in operators if "Tally" in each["name"]} == {after}
+    cpp.release()
+
+    finished = FinishedJob(server.endpoint, second)
+    assert finished.state == "DONE", finished.errors
+    assert cpp.written() == tally_result(100)
+    assert sorted(map(int, cpp.values("made"))) == list(range(100))
+    assert jobs.committed_count(server.endpoint, second, "seen") == 100
+
+
+@pytest.mark.full
+def test_a_job_that_is_cancelled_through_flink_says_so(cluster, server, cpp):
+    job = cpp.submit_held(server.endpoint)
+
+    cluster.call(f"/jobs/{cluster.running_job()}", "PATCH")
+
+    finished = FinishedJob(server.endpoint, job)
+    assert finished.state == "CANCELLED"
+    assert "The job was cancelled through Flink." in finished.warnings
+
+
+@pytest.mark.full
+def test_a_new_local_cluster_goes_on_from_the_latest_checkpoint(durable, cpp, tmp_path):
+    checkpoints = tmp_path / "checkpoints"
+    job = cpp.submit_held(durable.endpoint, "--engine=flink", f"--checkpoint_dir={checkpoints}")
+
+    def latest():
+        complete = checkpoints.glob("*/chk-*/_metadata")
+        return max((int(path.parent.name.removeprefix("chk-")) for path in complete), default=0)
+
+    wanted = latest() + 3
+    wait_until(lambda: latest() >= wanted, "a checkpoint of the first 40 numbers")
+    processes = list(descendants_of(durable.current.process.pid))
+    durable.kill()
+    await_exit(processes)
+    durable.start()
+    cpp.release()
+
+    finished = FinishedJob(durable.endpoint, job)
+    assert finished.state == "DONE", finished.errors
+    assert cpp.written() == tally_result(100)
+    assert len(cpp.values("made")) == 100
