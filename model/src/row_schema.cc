@@ -162,7 +162,10 @@ class SchemaReader {
     const std::string_view logical = Find(info.bytes, kLogicalUrn);
     if (logical == kMillisInstant) return RowType{Kind::kTimestamp};
     if (logical == kDecimal) return std::nullopt;
-    return part(kLogicalRepresentation);
+    // A representation that may be null starts with a flag, for which a RowType has no place.
+    RowType representation = part(kLogicalRepresentation);
+    if (representation.nullable) return std::nullopt;
+    return representation;
   }
 
   bool ok_ = true;

@@ -195,6 +195,11 @@ TEST_CASE("a schema that lays rows out differently is refused") {
   SECTION("positions") { schema.set_encoding_positions_set(true); }
   SECTION("no type") { schema.add_fields()->set_name("x"); }
   SECTION("logical type") { schema.add_fields()->mutable_type()->mutable_logical_type(); }
+  SECTION("nullable representation") {
+    auto& type = *schema.add_fields()->mutable_type()->mutable_logical_type();
+    type.mutable_representation()->set_atomic_type(pipeline_pb::INT64);
+    type.mutable_representation()->set_nullable(true);
+  }
   CHECK_FALSE(ParseRowSchema(schema.SerializeAsString()));
 }
 

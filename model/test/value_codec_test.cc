@@ -104,6 +104,25 @@ TEST_CASE("elements that take no bytes are bounded over the whole value") {
   CHECK_FALSE(Decode(coder, "00000002 00080001 00080001").ok());
 }
 
+TEST_CASE("an element that takes no bytes counts for all the values in it") {
+  const CoderSpec pair = Coder(urn::kKvCoder, {Global(), Global()});
+  CHECK(Decode(Coder(urn::kIterableCoder, {pair}), "00000100").ok());
+  CHECK_FALSE(Decode(Coder(urn::kIterableCoder, {pair}), "00080000").ok());
+
+  CoderSpec in_many_windows = Coder(urn::kParamWindowedValueCoder, {Global(), Global()});
+  in_many_windows.payload = Hex("8000000000000000 00000400 0f");
+  CHECK_FALSE(Decode(Coder(urn::kIterableCoder, {in_many_windows}), "00010000").ok());
+  in_many_windows.payload = Hex("8000000000000000 00080000 0f");
+  CHECK_FALSE(ValueCodec::For(in_many_windows).ok());
+}
+
+TEST_CASE("a null in a logical type's representation is not a null field") {
+  const CoderSpec coder = Row(
+      "fields { type { logical_type { representation { atomic_type: INT64 nullable: true } } } }");
+
+  CheckEncoding(coder, ListOf({Value()}), "01 00 00");
+}
+
 TEST_CASE("narrow integers keep their sign and their range") {
   const CoderSpec coder = Row(R"(fields { name: "tiny" type { atomic_type: BYTE } }
                                  fields { name: "small" type { atomic_type: INT16 } }

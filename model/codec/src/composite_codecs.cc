@@ -38,6 +38,15 @@ class Tuple final : public DynamicCodec {
   std::vector<CodecPtr> parts_;
 };
 
+// Itself, and all that it holds.
+int64_t CountValues(const Value& value) {
+  int64_t count = 1;
+  if (const auto* items = std::get_if<Value::List>(&value.data)) {
+    for (const Value& item : *items) count += CountValues(item);
+  }
+  return count;
+}
+
 class Iterable final : public DynamicCodec {
  public:
   Iterable(CodecPtr element, bool state_backed)
@@ -55,17 +64,24 @@ class Iterable final : public DynamicCodec {
 
   Value Decode(ByteReader& in, CoderContext, Decoding& decoding) const override {
     Value::List elements;
-    const std::string_view token = ReadIterable(in, [&] { DecodeElement(in, decoding, elements); });
+    const std::string_view token = ReadIterableBlocks(in, [&](int64_t count) {
+      for (; count > 0 && in.ok(); --count) DecodeElement(in, decoding, elements, count);
+    });
     if (!token.empty() && !(state_backed_ && DecodeRest(token, decoding, elements))) in.Fail();
     return {std::move(elements)};
   }
 
  private:
   // Empty elements are counted over the whole value, since nesting would multiply a local limit.
-  void DecodeElement(ByteReader& in, Decoding& decoding, Value::List& elements) const {
+  // If one takes no bytes then none does, so `left`, which includes this one, is refused at once.
+  void DecodeElement(ByteReader& in, Decoding& decoding, Value::List& elements,
+                     int64_t left = 1) const {
     const char* const start = in.position();
     elements.push_back(element_->Decode(in, CoderContext::kNested, decoding));
-    if (in.position() == start && --decoding.empty_elements_left < 0) in.Fail();
+    if (in.position() != start) return;
+    const int64_t cost = CountValues(elements.back());
+    if (left > decoding.empty_elements_left / cost) in.Fail();
+    decoding.empty_elements_left -= cost;
   }
 
   // Returns whether it succeeded.

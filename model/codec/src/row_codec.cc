@@ -79,7 +79,8 @@ class Row final : public DynamicCodec {
   std::string NullBitmap(const Value::List& fields) const {
     std::string bitmap;
     for (size_t position = 0; position < columns_.size(); ++position) {
-      if (!fields[columns_[position].index].is_null()) continue;
+      const Column& column = columns_[position];
+      if (!column.nullable || !fields[column.index].is_null()) continue;
       bitmap.resize((columns_.size() + 7) / 8);
       bitmap[position / 8] = static_cast<char>(bitmap[position / 8] | 1 << position % 8);
     }

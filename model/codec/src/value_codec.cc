@@ -24,8 +24,9 @@ CodecPtr TimerCodec(const CodecPtr& key, const CodecPtr& window, const CodecPtr&
 // The payload is a windowed value, whose timestamp, windows and pane every element gets.
 absl::StatusOr<CodecPtr> ParamWindowedValueCodec(const CodecPtr& element, const CodecPtr& window,
                                                  const std::string& payload) {
+  constexpr int64_t kMostEmptyWindows = 1'024;  // Every element gets a copy of each.
   const IterableRestReader no_state;
-  Decoding decoding{.read_rest = &no_state};
+  Decoding decoding{.read_rest = &no_state, .empty_elements_left = kMostEmptyWindows};
   ByteReader in(payload);
   const CodecPtr header = TupleCodec({TimestampCodec(), IterableCodec(window), PaneCodec()});
   Value constants = header->Decode(in, CoderContext::kNested, decoding);

@@ -1,5 +1,8 @@
 #include "block_file.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "part_codec.h"
@@ -59,7 +62,10 @@ void BlockFile::GetIndex(ByteReader& in) {
   while (!in.done()) {
     Entry entry{.size = in.GetVarint(), .end = file_bytes()};
     if (entry.size > 0) {
-      entry.end += in.GetVarint();
+      const uint64_t stored_size = in.GetVarint();
+      const uint64_t room = std::numeric_limits<int64_t>::max() - entry.end;
+      if (stored_size == 0 || stored_size > std::min(entry.size, room)) return in.Fail();
+      entry.end += stored_size;
       entry.checksum = in.GetBigEndian<uint64_t>();
     }
     index_.push_back(entry);

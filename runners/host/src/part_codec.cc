@@ -41,6 +41,11 @@ void CompressParts(std::vector<std::string>& parts) {
 
 absl::StatusOr<std::string> DecompressPart(std::string stored, size_t size) {
   if (stored.size() == size) return stored;
+  // Before any memory is taken. At best, four bytes of a frame stand for one whole zstd block.
+  if (size / (ZSTD_BLOCKSIZE_MAX / 4) > stored.size() ||
+      ZSTD_getFrameContentSize(stored.data(), stored.size()) != size) {
+    return absl::DataLossError("it does not have the size that was recorded");
+  }
   std::string part(size, '\0');
   if (ZSTD_decompress(part.data(), size, stored.data(), stored.size()) != size) {
     return absl::DataLossError("it does not decompress");

@@ -1,6 +1,8 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <string_view>
 #include <system_error>
@@ -49,6 +51,12 @@ class SystemDisk final : public Disk {
     const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return LastError();
     const absl::Cleanup closer = [descriptor] { close(descriptor); };
+
+    // A damaged record may ask for any size.
+    struct stat facts = {};
+    if (fstat(descriptor, &facts) != 0) return LastError();
+    const auto file_size = static_cast<uint64_t>(facts.st_size);
+    size = std::min(size, file_size - std::min(offset, file_size));
 
     std::string bytes(size, '\0');
     size_t filled = 0;

@@ -6,7 +6,9 @@
 
 #include "catch.h"
 #include "joist/host/memory_budget.h"
+#include "joist/model/bytes.h"
 #include "joist/simulation/simulated_disk.h"
+#include "part_codec.h"
 
 namespace joist::internal {
 namespace {
@@ -191,6 +193,26 @@ TEST_CASE_METHOD(SmallStore, "a flipped bit anywhere in a spill file is detected
     CHECK_THAT(status.ToString(), HasText(path) && HasText("checksum"));
     byte ^= 1;
   }
+}
+
+TEST_CASE_METHOD(SmallStore, "a record with impossible sizes is refused, and takes no memory") {
+  const auto block = Put({std::string(40 * kKiB, 'a')});
+  const std::string& file = disk.files.begin()->second;
+  const auto recover = [&](uint64_t size, uint64_t stored_size) {
+    ByteWriter record;
+    record.PutByte(1);
+    record.PutVarint(size);
+    record.PutVarint(stored_size);
+    record.PutBigEndian(Checksum(file));
+    return store.Recover(block->id(), record.view());
+  };
+  store.set_keeps_files(true);
+
+  CHECK(recover(40 * kKiB, file.size()).value()->Read(0).ok());
+  CHECK(absl::IsDataLoss(recover(uint64_t{1} << 60, file.size()).value()->Read(0).status()));
+  CHECK(absl::IsDataLoss(recover(41 * kKiB, file.size()).value()->Read(0).status()));
+  CHECK(absl::IsDataLoss(recover(40 * kKiB, 41 * kKiB).status()));
+  CHECK(absl::IsDataLoss(recover(~uint64_t{0}, ~uint64_t{0}).status()));
 }
 
 TEST_CASE_METHOD(SmallStore, "a truncated or missing spill file is named") {

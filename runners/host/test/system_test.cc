@@ -30,6 +30,8 @@ TEST_CASE("the system disk reads back any range of what it wrote") {
 
   CHECK(disk->Read(file, 2, 3).value_or("failed") == "cde");
   CHECK(disk->Read(file, 5, 100).value_or("failed") == "fg");
+  CHECK(disk->Read(file, 5, size_t{1} << 60).value_or("failed") == "fg");
+  CHECK(disk->Read(file, 100, 1).value_or("failed").empty());
   CHECK(disk->Remove(file).ok());
   CHECK_THAT(disk->Read(file, 0, 1).status().ToString(), HasText("No such file"));
 }

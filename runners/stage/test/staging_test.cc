@@ -162,6 +162,18 @@ TEST_CASE("a compact chunk reaches its key groups, whether or not the job is as 
   CHECK(block.min_timestamp == At(7));
 }
 
+TEST_CASE("compact values that start with no header are damaged") {
+  const WindowedValueLayout layout = Must(WindowedValueLayout::For(IntervalCoders()));
+  const std::string values = '\0' + EncodeBytes("key") + EncodeBytes("value");
+  CountingStore blocks(1'000);
+  const Page page{Must(blocks.Put({values}))};
+  const auto ignore = [](const WindowedValueView& /*value*/) { return absl::OkStatus(); };
+
+  CHECK_FALSE(ExpandCompactValues(values, layout));
+  CHECK(
+      absl::IsDataLoss(ForEachInputValue({.kind = Stage::Kind::kGrouping}, page, layout, ignore)));
+}
+
 TEST_CASE("a compact chunk that is cut short or names no key group is garbage") {
   StageDriver driver(FanOutPlan({{.stage = 2}}));
   const auto bundle = driver.TakeBundle();

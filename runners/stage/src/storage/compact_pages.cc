@@ -4,6 +4,7 @@ namespace joist::internal {
 
 std::optional<std::string> ExpandCompactValues(std::string_view values,
                                                const WindowedValueLayout& layout) {
+  if (values.starts_with('\0')) return std::nullopt;
   ByteWriter out;
   WindowedValueView value;
   std::string_view header;

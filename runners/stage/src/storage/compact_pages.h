@@ -22,6 +22,7 @@ absl::Status ForEachInputValue(const Stage& stage, const Page& page,
                                const WindowedValueLayout& layout, const Visit& visit) {
   if (!GroupsInOnePass(stage)) return ForEachValue(page, layout, visit);
   JOIST_ASSIGN_OR_RETURN(const PinnedBytes pinned, page.Read());
+  if (pinned.bytes.starts_with('\0')) return DamagedDataError();  // No header to repeat.
   WindowedValueView value;
   for (ByteReader in(pinned.bytes); !in.done();) {
     if (in.GetByte() != 0) layout.ReadHeader(in, value);
