@@ -1,0 +1,11 @@
+// Apart from the other stored formats, as the harness and the kernel each have a Page.
+#pragma once
+
+#include <string_view>
+
+namespace joist::internal {
+
+// `input` is packs, each with its length. They are refused, or merge to what a plain map gives.
+void CheckPacks(std::string_view input);
+
+}  // namespace joist::internal
