@@ -1,7 +1,9 @@
 """Stands between a program and its S3 server, and answers some requests itself."""
 
+import contextlib
 import http.client
 import threading
+import time
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,6 +17,8 @@ class FaultyProxy(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.upstream_port = upstream_port
         self.fault: Fault = lambda _request: None
+        # Given "METHOD PATH", gives the pauses in seconds between blanks that precede the answer.
+        self.pauses: Callable[[str], list[int]] = lambda _request: []
         self.requests: list[str] = []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -45,8 +49,18 @@ class Handler(BaseHTTPRequestHandler):
         contents = response.read()
         upstream.close()
         length = response.getheader("Content-Length", str(len(contents)))
-        headers = [("Content-Length", length), ("ETag", response.getheader("ETag", ""))]
-        self.reply(response.status, headers, contents)
+        pauses = self.server.pauses(f"{self.command} {self.path}")
+        headers = [
+            ("Content-Length", str(int(length) + len(pauses))),
+            ("ETag", response.getheader("ETag", "")),
+        ]
+        self.reply(response.status, headers, b"" if pauses else contents)
+        if pauses:
+            with contextlib.suppress(ConnectionError):  # The client may have given up.
+                for pause in pauses:
+                    self.wfile.write(b" ")
+                    time.sleep(pause)
+                self.wfile.write(contents)
 
     def reply(self, status: int, headers: list[tuple[str, str]], body: bytes) -> None:
         self.send_response_only(status)

@@ -105,6 +105,38 @@ def test_each_kind_of_request_outlasts_a_passing_fault(convert, store, proxy, la
     assert sum(request.endswith("?uploads=") for request in proxy.requests) == 2  # In one bundle.
 
 
+def is_copy(request, directory):
+    return request.startswith(f"PUT /{BUCKET}/{directory}/out")
+
+
+def test_a_copy_or_an_upload_counts_only_once_it_is_confirmed(convert, store, proxy, large):
+    def cut_the_first_short(request):
+        ends_upload = request.startswith("POST") and "uploadId=" in request
+        if (ends_upload or is_copy(request, "cut")) and proxy.requests.count(request) == 1:
+            return 200, '<?xml version="1.0" encoding="UTF-8"?>\n  '
+        return None
+
+    proxy.fault = cut_the_first_short
+    convert(f"{S3}/large", f"{S3}/cut/out", env=access(proxy.server_port))
+
+    assert sorted(store.files_under("cut")[SHARD].split()) == large
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("pauses", "copies"), [([10] * 8, 1), ([80], 2)], ids=["slow", "silent"])
+def test_a_copy_is_awaited_while_its_server_sends_blanks(convert, store, proxy, pauses, copies):
+    directory = f"awaited{copies}"
+
+    def delay_the_first_copy(request):
+        return pauses if is_copy(request, directory) and proxy.requests.count(request) == 1 else []
+
+    proxy.pauses = delay_the_first_copy
+    convert(f"{S3}/small", f"{S3}/{directory}/out", env=access(proxy.server_port))
+
+    assert store.files_under(directory) == {SHARD: b"a\n"}
+    assert sum(is_copy(request, directory) for request in proxy.requests) == copies
+
+
 def test_a_lasting_fault_is_given_up_on(convert, proxy, tmp_path):
     proxy.fault = lambda _request: (503, error("SlowDown"))
     printed = convert(f"{S3}/*", tmp_path / "out", env=access(proxy.server_port), fails=True)

@@ -68,9 +68,12 @@ std::string_view FaultIn(const S3Options& options) {
   return {};
 }
 
-// A copy and the end of an upload can fail after their status has been sent.
-bool HidesError(const std::string& method, const SignedResponse& response) {
-  return method != "GET" && ParseXml(response.body).count("Error") > 0;
+// Under a status of 200, the body may be an error, or may stop short of `proof_of_success`.
+bool HidesError(const std::string& method, const std::string& proof_of_success,
+                const SignedResponse& response) {
+  if (method == "GET") return false;
+  const XmlTree xml = ParseXml(response.body);
+  return xml.count("Error") > 0 || (!proof_of_success.empty() && xml.count(proof_of_success) == 0);
 }
 
 bool MayPass(const SignedResponse& response) {
@@ -130,6 +133,8 @@ std::string S3Client::Explain(const SignedResponse& response) const {
     cause += options_.access_key_id.empty()
                  ? " (the request was anonymous: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY)"
                  : " (check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and what they may do)";
+  } else if (response.status / 100 == 2 && xml.count("Error") == 0) {
+    cause += ", but the answer does not confirm that it was done";
   } else if (response.status / 100 == 3) {
     cause += Format(" (the bucket may not be in {}: set AWS_REGION)", options_.region);
   }
@@ -146,7 +151,8 @@ SignedResponse S3Client::Send(const S3Path& path, const Call& call) {
   const SignedRequest request{call.method, UrlOf(path, call), call.headers, call.body};
   for (int attempt = 1;; ++attempt) {
     SignedResponse response = http_.Send(request);
-    const bool is_success = response.status / 100 == 2 && !HidesError(call.method, response);
+    const bool is_success =
+        response.status / 100 == 2 && !HidesError(call.method, call.proof_of_success, response);
     if (is_success || (response.status != 0 && response.status == call.tolerated_status)) {
       return response;
     }
@@ -211,10 +217,12 @@ void S3Client::Put(const S3Path& path, std::string_view bytes) {
 }
 
 void S3Client::Copy(const S3Path& from, const S3Path& to) {
-  Send(to, {.action = "create",
-            .method = "PUT",
-            .headers = {
-                Format("x-amz-copy-source: /{}/{}", from.bucket, PercentEncoded(from.key, "/"))}});
+  Send(
+      to,
+      {.action = "create",
+       .method = "PUT",
+       .headers = {Format("x-amz-copy-source: /{}/{}", from.bucket, PercentEncoded(from.key, "/"))},
+       .proof_of_success = "CopyObjectResult"});
 }
 
 void S3Client::Delete(const S3Path& path) {
@@ -246,7 +254,11 @@ void S3Client::FinishUpload(const S3Path& path, const std::string& upload,
                    absl::StrReplaceAll(etags[i], {{"&", "&amp;"}, {"<", "&lt;"}}));
   }
   body += "</CompleteMultipartUpload>";
-  Send(path, {.action = "write", .method = "POST", .query = {{"uploadId", upload}}, .body = body});
+  Send(path, {.action = "write",
+              .method = "POST",
+              .query = {{"uploadId", upload}},
+              .body = body,
+              .proof_of_success = "CompleteMultipartUploadResult"});
 }
 
 void S3Client::AbortUpload(const S3Path& path, const std::string& upload) {

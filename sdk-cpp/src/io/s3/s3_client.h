@@ -74,6 +74,8 @@ class S3Client {
     std::map<std::string, std::string> query;
     std::vector<std::string> headers;
     std::string_view body;
+    // The root of the answer to a call that can still fail after its status has been sent.
+    std::string proof_of_success;
     int tolerated_status = 0;
     bool is_on_bucket = false;
   };

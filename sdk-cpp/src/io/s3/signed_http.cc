@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <chrono>
 #include <new>
 #include <stdexcept>
 #include <utility>
@@ -19,7 +20,7 @@ namespace joist::internal {
 namespace {
 
 constexpr long kConnectSeconds = 10;
-constexpr long kSilentSeconds = 60;
+constexpr std::chrono::seconds kLongestSilence(60);
 
 // Linking libcurl would make every program load its thirty libraries at each start, and need them
 // on every machine. So it is loaded when it is first used.
@@ -124,12 +125,26 @@ size_t OnHeader(const char* bytes, size_t /*one*/, size_t size, void* destinatio
   return size;
 }
 
+// When a byte last moved. During a long copy S3 sends a blank now and then, which libcurl's own
+// limit of at least one byte a second would take for silence.
+struct Activity {
+  curl_off_t bytes = 0;
+  std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
+};
+
+// Called about once a second while nothing moves. Anything but 0 ends the request.
+int OnProgress(void* destination, curl_off_t /*to_receive*/, curl_off_t received,
+               curl_off_t /*to_send*/, curl_off_t sent) {
+  Activity& last = *static_cast<Activity*>(destination);
+  const Activity now{.bytes = received + sent};
+  if (now.bytes != last.bytes) last = now;
+  return now.time - last.time > kLongestSilence ? 1 : 0;
+}
+
 void SetConnection(CURL* handle, const S3Options& options) {
   const CurlLibrary& curl = CurlLibrary::Get();
   curl.set(handle, CURLOPT_NOSIGNAL, 1L);
   curl.set(handle, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-  curl.set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl.set(handle, CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
   if (!options.ca_bundle.empty()) curl.set(handle, CURLOPT_CAINFO, options.ca_bundle.c_str());
   if (options.access_key_id.empty()) return;
   // Without this the key would be sent as a plain password.
@@ -174,6 +189,7 @@ SignedResponse SignedHttp::Send(const SignedRequest& request) {
   const HeaderList headers = HeadersOf(request, options_);
   SignedResponse response;
   std::array<char, CURL_ERROR_SIZE> detail{};
+  Activity activity;
 
   Handle handle = TakeHandle();
   SetConnection(handle.get(), options_);
@@ -184,10 +200,16 @@ SignedResponse SignedHttp::Send(const SignedRequest& request) {
   curl.set(handle.get(), CURLOPT_WRITEDATA, &response);
   curl.set(handle.get(), CURLOPT_HEADERFUNCTION, OnHeader);
   curl.set(handle.get(), CURLOPT_HEADERDATA, &response);
+  curl.set(handle.get(), CURLOPT_NOPROGRESS, 0L);
+  curl.set(handle.get(), CURLOPT_XFERINFOFUNCTION, OnProgress);
+  curl.set(handle.get(), CURLOPT_XFERINFODATA, &activity);
 
   if (const CURLcode code = curl.perform(handle.get())) {
     response.fault = detail.front() != 0 ? detail.data() : curl.describe(code);
     if (code == CURLE_WRITE_ERROR) response.fault = "the response is far larger than was asked for";
+    if (code == CURLE_ABORTED_BY_CALLBACK) {
+      response.fault = Format("the server was silent for {} s", kLongestSilence.count());
+    }
     response.is_lasting_fault = IsLasting(code);
   } else {
     long status = 0;
