@@ -34,6 +34,7 @@ function(joist_import target)
   endforeach()
 
   add_library(${target} INTERFACE)
+  set_target_properties(${target} PROPERTIES JOIST_LIBRARY_FILES "${files}")  # For Install.cmake.
   target_include_directories(${target} SYSTEM INTERFACE ${${target}_INCLUDE_DIRS})
   # One argument, so that CMake keeps the group whole: the archives refer to each other in cycles.
   list(JOIN files "," group)

@@ -40,6 +40,20 @@ function(joist_add_library target)
   endif()
 endfunction()
 
+# A program of each file in the current folder's examples/. Their targets have plain names, such
+# as wordcount, which a project that includes Joist may want for itself.
+function(joist_add_examples)
+  if(NOT JOIST_BUILD_EXAMPLES)
+    return()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS examples/*.cc)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${ARGN})
+  endforeach()
+endfunction()
+
 if(JOIST_BUILD_TESTS)
   enable_testing()
   if(Catch2_VERSION VERSION_LESS 3)

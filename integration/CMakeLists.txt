@@ -1,8 +1,5 @@
 add_subdirectory(conformance)
 
-# The kit is the last of the programs that are installed.
-include(${PROJECT_SOURCE_DIR}/cmake/Install.cmake)
-
 if(NOT JOIST_BUILD_TESTS)
   return()
 endif()

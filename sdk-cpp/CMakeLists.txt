@@ -12,12 +12,7 @@ target_link_libraries(joist_joist INTERFACE $<TARGET_OBJECTS:joist_embedded> joi
                       $<LINK_ONLY:joist_jobserver>)
 add_library(joist::joist ALIAS joist_joist)
 
-file(GLOB examples CONFIGURE_DEPENDS examples/*.cc)
-foreach(source IN LISTS examples)
-  cmake_path(GET source STEM name)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE joist::joist)
-endforeach()
+joist_add_examples(joist::joist)
 
 add_subdirectory(kafka)
 

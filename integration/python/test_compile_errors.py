@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support.compiler import ROOT, check_syntax
 
 SOURCE = ROOT / "sdk-cpp" / "test" / "mistakes.cc"

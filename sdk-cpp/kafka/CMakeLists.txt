@@ -5,10 +5,7 @@ joist_import(joist_rdkafka MODULES rdkafka SHARED sasl2)
 joist_add_library(joist_kafka PUBLIC joist_sdk PRIVATE joist_rdkafka)
 add_library(joist::kafka ALIAS joist_kafka)
 
-foreach(name IN ITEMS kafka_copy kafka_counts)
-  add_executable(${name} examples/${name}.cc)
-  target_link_libraries(${name} PRIVATE joist::joist joist::kafka)
-endforeach()
+joist_add_examples(joist::joist joist::kafka)
 
 joist_add_tests(kafka_test joist::joist joist::kafka)
 if(JOIST_BUILD_TESTS)

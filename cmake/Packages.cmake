@@ -1,0 +1,31 @@
+# `cpack` makes a .deb of each of Install.cmake's components, and one .tar.gz of both.
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_NAME joist)
+set(CPACK_PACKAGE_CONTACT "The Joist authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Apache Beam's portability layer in C++")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_PACKAGE_FILE_NAME joist-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME joist)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SECTION misc)
+set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The job server, its command and its adapters for clusters.")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS "ca-certificates, libcurl4")  # For S3.
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SUGGESTS openjdk-17-jre-headless)  # For Flink and Spark.
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${package_files}/postinst ${package_files}/prerm)
+
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libjoist-dev)
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "The C++ SDK: headers, libraries and a CMake package.")
+string(JOIN ", " CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS ${development_packages})
+string(JOIN ", " CPACK_DEBIAN_DEVELOPMENT_PACKAGE_RECOMMENDS cmake g++ make ${kafka_packages})
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SUGGESTS joist)
+
+include(CPack)
