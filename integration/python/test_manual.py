@@ -1,0 +1,98 @@
+"""The code in README.md and docs/ compiles, and their links lead somewhere."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.compiler import ROOT, check_syntax
+from support.manual import FENCED, PAGES, snippets
+from support.words import read_shards
+
+CONTEXT = Path(__file__).with_name("manual_context.inc")
+
+# Pages whose C++ is quoted from a file that the build compiles.
+QUOTED_FROM = {"conformance.md": "integration/conformance/cases/when.cc"}
+
+# An include, or a type: on one line, or up to the `};` that starts a line.
+DECLARATION = re.compile(
+    r"^#include[^\n]*|^(?:template <[^\n]*\n)?(?:struct|class) (?:[^\n]*\};|.*?^\};)",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+def as_source(snippet):
+    """Puts a snippet's types into a namespace of its own, and its statements into a function."""
+
+    def at(offset, code):
+        line = snippet.line + snippet.code.count("\n", 0, offset)
+        return f'#line {line} "{snippet.page}"\n{code}\n'
+
+    outside = inside = ""
+    for found in DECLARATION.finditer(snippet.code):
+        if found[0].startswith(("#include", "template <>")):
+            outside += at(found.start(), found[0])
+        else:
+            inside += at(found.start(), found[0])
+
+    name = f"{re.sub(r'[^a-z]', '_', snippet.page.stem.lower())}::line_{snippet.line}"
+    rest = at(0, DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), snippet.code))
+    if "int main(" in snippet.code:  # A whole program gets no context.
+        return f"{outside}namespace programs::{name} {{\n{inside}{rest}}}\n"
+    return f"{outside}namespace fragments::{name} {{\n{inside}auto Run() {{\n{rest}}}\n}}\n"
+
+
+def test_the_cpp_compiles(tmp_path):
+    parts = [as_source(each) for each in snippets("cpp") if each.page.name not in QUOTED_FROM]
+    source = tmp_path / "manual.cc"
+    source.write_text(f'#include "{CONTEXT}"\n' + "".join(parts))
+
+    result = check_syntax(source, "-fmax-errors=10")
+
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(("page", "source"), QUOTED_FROM.items())
+def test_quoted_cpp_is_in_its_source(page, source):
+    words = " ".join((ROOT / source).read_text().split())
+    for snippet in snippets("cpp", page):
+        assert " ".join(snippet.code.split()) in words
+
+
+@pytest.mark.parametrize("snippet", snippets("python"), ids=str)
+def test_the_python_parses(snippet):
+    assert ast.parse(snippet.code).body
+
+
+def test_the_whole_python_pipeline_runs(server, tmp_path):
+    [snippet] = snippets("python", "coming-from-beam.md")
+    (tmp_path / "totals.py").write_text(snippet.code)
+
+    command = [sys.executable, "totals.py", *server.beam_flags()]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
+
+    assert read_shards(tmp_path / "out" / "totals") == ["ann: 7"]
+
+
+def prose_of(page):
+    return FENCED.sub("", page.read_text())
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^\s)]+)\)", re.sub(r"`[^`]*`", "", prose_of(page))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(link)
+
+    assert broken == []
