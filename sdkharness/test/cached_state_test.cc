@@ -148,6 +148,15 @@ TEST_CASE("a bag that one batch has read is fetched ahead for the keys of the ne
   CHECK(rig.channel.reads == 2);  // Of the first key, and of the one that the reply left out.
 }
 
+TEST_CASE("a bag is fetched ahead if some elements read it, but not if very few do") {
+  const auto [elements, is_fetched] = GENERATE(table<int, bool>({{10, true}, {100, false}}));
+  CacheRig rig;
+  rig.state.StartBundle("token");
+  for (int i = 0; i < elements; ++i) rig.state.Enter(Encoded(i), {});
+  rig.state.Read({kBag});
+  CHECK(rig.state.StartBatch() == is_fetched);
+}
+
 // Does one random thing to the current key, and the same to its model.
 void Exercise(CachedState& state, Cells& model, std::mt19937& random) {
   const std::string map_key = Encoded(static_cast<int>(random() % 3));
@@ -191,11 +200,18 @@ TEST_CASE("kept state reads like the standard containers, and every write reache
   CacheRig rig;
   std::map<std::string, Cells> models;
   for (int bundle = 0; bundle < 200; ++bundle) {
-    rig.state.StartBundle(std::to_string(bundle / 25));
-    for (auto steps = random() % 6; steps > 0; --steps) {
-      const std::string key = Encoded(static_cast<int>(random() % 2));
-      rig.state.Enter(key, {});
-      Exercise(rig.state, models[key], random);
+    rig.state.StartBundle(std::to_string(bundle / 10));
+    for (auto batches = random() % 3; batches > 0; --batches) {
+      std::vector<std::string> keys(random() % 6);
+      for (std::string& key : keys) key = Encoded(static_cast<int>(random() % 3));
+      if (rig.state.StartBatch()) {
+        for (const std::string& key : keys) rig.state.Expect(key, {});
+        rig.state.FetchExpected();
+      }
+      for (const std::string& key : keys) {
+        rig.state.Enter(key, {});
+        Exercise(rig.state, models[key], random);
+      }
     }
     rig.state.FinishBundle();
     for (const auto& [key, model] : models) REQUIRE(rig.channel.stored[key] == model);

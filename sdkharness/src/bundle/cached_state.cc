@@ -22,6 +22,9 @@ constexpr size_t kMaxCachedBytes = size_t{64} << 20;
 // Past this, it is dropped at the end of the bundle. That also sheds the state of expired windows.
 constexpr size_t kMaxKeptBytes = size_t{32} << 20;
 
+// A read that waits for the runner costs more than this many that are fetched ahead and not used.
+constexpr size_t kFetchesPerRoundTrip = 16;
+
 constexpr size_t kMaxUnsentWrites = 256;
 constexpr size_t kTimerChunkBytes = size_t{512} << 10;
 
@@ -57,7 +60,7 @@ bool CachedState::StartBatch() {
   cells_to_fetch_.clear();
   for (size_t cell = 0; cell < cells_.size(); ++cell) {
     const size_t reads = std::exchange(reads_in_batch_[cell], 0);
-    if (2 * reads > entries_in_batch_) cells_to_fetch_.push_back(cell);
+    if (kFetchesPerRoundTrip * reads > entries_in_batch_) cells_to_fetch_.push_back(cell);
   }
   entries_in_batch_ = 0;
   ShedIfTooLarge();

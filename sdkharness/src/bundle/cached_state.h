@@ -140,7 +140,7 @@ class CachedState final : public KeyedState {
   std::vector<StateRequest> unsent_;
   TimerChanges timers_;
 
-  // A bag that most elements of one batch have read is fetched ahead for those of the next.
+  // A bag that enough elements of one batch have read is fetched ahead for those of the next.
   size_t entries_in_batch_ = 0;
   std::vector<size_t> reads_in_batch_;  // By cell.
   std::vector<size_t> cells_to_fetch_;
