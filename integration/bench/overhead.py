@@ -67,6 +67,10 @@ class Pair:
     def ratio(self) -> float:
         return self.joist.wall_s / self.floor.wall_s
 
+    @property
+    def summary(self) -> str:
+        return f"{self.ratio:.2f}x, {self.floor.peak_rss_mb:.0f}, {self.joist.peak_rss_mb:.0f}"
+
 
 def compare(args: argparse.Namespace, workload: str, **changes: object) -> Pair:
     """Runs the floor and Joist as run.py does, with `changes` to its options."""
@@ -96,10 +100,10 @@ def scaling(args: argparse.Namespace) -> Iterator[Row]:
 
 def extreme_keys(args: argparse.Namespace) -> Iterator[Row]:
     """At a quarter of the size, since the floor holds every distinct word in memory."""
-    yield ["workload", *(f"ratio, {keys} keys" for keys in run.KEYS)]
+    yield ["workload", *(f"{keys} keys: ratio, floor MB, Joist MB" for keys in run.KEYS)]
     for workload in args.workloads:
         pairs = [compare(args, workload, scale=args.scale / 4, keys=keys) for keys in run.KEYS]
-        yield [workload, *(f"{pair.ratio:.2f}x" for pair in pairs)]
+        yield [workload, *(pair.summary for pair in pairs)]
 
 
 TABLES = {"fixed": fixed_costs, "scaling": scaling, "keys": extreme_keys}

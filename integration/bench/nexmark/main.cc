@@ -33,12 +33,10 @@ Digest Reported(const MetricResults& metrics) {
   return {metrics.CounterTotal("nexmark", "results"), metrics.CounterTotal("nexmark", "checksum")};
 }
 
-// Digests the results of final panes, and reports once for each bundle.
+// Digests the results, and reports once for each bundle.
 template <typename T>
 struct Tally {
-  void Process(const T& result, const ElementInfo& info) {
-    if (info.pane.is_last) digest->Add(result);
-  }
+  void Process(const T& result) { digest->Add(result); }
   void FinishBundle() { Report(std::exchange(*digest, {})); }
 
   Transient<Digest> digest;
@@ -59,21 +57,41 @@ void Check(const PCollection<T>& results) {
   results | ParDo(Tally<T>());
 }
 
+PCollection<Amount> FinalPanes(const PCollection<Amount>& results) {
+  return results |
+         FlatMap([](const Amount& result, const ElementInfo& info, Emitter<Amount>& emit) {
+           if (info.pane.is_last) emit(result);
+         });
+}
+
 void ApplyQuery(int query, const Events& events, const std::filesystem::path& log_dir) {
   switch (query) {
-    case 0: return Check(PassThrough(events));
-    case 1: return Check(ConvertCurrency(events));
-    case 2: return Check(SelectBids(events));
-    case 3: return Check(SuggestLocalItems(events));
-    case 4: return Check(AverageByCategory(events));
-    case 5: return Check(FindHotItems(events));
-    case 6: return Check(AverageBySeller(events));
-    case 7: return Check(FindHighestBids(events));
-    case 8: return Check(MonitorNewUsers(events));
-    case 9: return Check(FindWinningBids(events));
-    case 10: return LogToFiles(events, log_dir / "log");
-    case 11: return Check(CountBySession(events));
-    default: return CountByProcessingTime(events) | ParDo(TallyBids());
+    case 0:
+      return Check(PassThrough(events));
+    case 1:
+      return Check(ConvertCurrency(events));
+    case 2:
+      return Check(SelectBids(events));
+    case 3:
+      return Check(SuggestLocalItems(events));
+    case 4:
+      return Check(AverageByCategory(events));
+    case 5:
+      return Check(FindHotItems(events));
+    case 6:
+      return Check(FinalPanes(AverageBySeller(events)));
+    case 7:
+      return Check(FindHighestBids(events));
+    case 8:
+      return Check(MonitorNewUsers(events));
+    case 9:
+      return Check(FindWinningBids(events));
+    case 10:
+      return LogToFiles(events, log_dir / "log");
+    case 11:
+      return Check(CountBySession(events));
+    default:
+      return CountByProcessingTime(events) | ParDo(TallyBids());
   }
 }
 
@@ -83,7 +101,8 @@ Digest DigestLogs(const std::filesystem::path& log_dir) {
   for (const auto& entry : std::filesystem::directory_iterator(log_dir)) {
     const std::string name = entry.path().filename();
     absl::Time start;
-    if (!absl::ParseTime("log-%Y%m%dT%H%M%E*S", name.substr(0, name.find('Z')), &start, nullptr)) {
+    if (!absl::ParseTime("log-%E4Y%m%dT%H%M%E*S", name.substr(0, name.find('Z')), &start,
+                         nullptr)) {
       continue;
     }
     std::ifstream file(entry.path());

@@ -12,6 +12,7 @@ namespace {
 using IdCount = std::pair<int64_t, int64_t>;
 
 constexpr int kLogShards = 10;
+constexpr Duration kProcessingWindow{100};  // Short, so that it fires many times in a run.
 
 PCollection<Bid> BidsOf(const Events& events) {
   return events | FlatMap([](const Event& event, Emitter<Bid>& emit) {
@@ -90,7 +91,8 @@ PCollection<WindowedAmount> CountBySession(const Events& events) {
 
 PCollection<Amount> CountByProcessingTime(const Events& events) {
   return BiddersOf(events) |
-         WindowInto(GlobalWindows()).Triggering(Repeatedly(AfterProcessingTime(kWindowSize))) |
+         WindowInto(GlobalWindows())
+             .Triggering(Repeatedly(AfterProcessingTime(kProcessingWindow))) |
          Count() | Map([](const IdCount& count) { return Amount{count.first, count.second}; });
 }
 
