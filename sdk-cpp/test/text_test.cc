@@ -1,8 +1,11 @@
 #include "joist/io/text.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cctype>
+#include <chrono>
 #include <random>
+#include <thread>
 
 #include "engines.h"
 #include "io/line_reader.h"
@@ -91,6 +94,36 @@ TEST_CASE("ReadText gives each line once, wherever in it the file is split") {
   pipeline | ReadText(files / "*") | Map([](std::string_view line) { return line.substr(0, 5); }) |
       AssertThat(HasElements(expected));
   CheckSucceeds(pipeline);
+}
+
+std::atomic<int> bundles_started;
+
+// Is slow until the runner has split the work several times.
+struct DawdleUntilSplit {
+  static constexpr int kEnoughBundles = 4;
+
+  static void StartBundle() { ++bundles_started; }
+
+  static void Process(std::string_view line, Emitter<std::string>& emit) {
+    if (bundles_started < kEnoughBundles)
+      std::this_thread::sleep_for(std::chrono::microseconds(300));
+    emit(line);
+  }
+};
+
+TEST_CASE("ReadText gives each line once when it is split while it claims batches of lines") {
+  const ScratchDirectory files;
+  Strings expected;
+  std::string text;
+  for (int i = 0; i < 100'000; ++i) text += expected.emplace_back(std::to_string(i)) + "\n";
+  files.Write("numbers", text);
+  bundles_started = 0;
+
+  const Pipeline pipeline({.parallelism = DawdleUntilSplit::kEnoughBundles});
+  pipeline | ReadText(files / "numbers") | ParDo(DawdleUntilSplit()) |
+      AssertThat(HasElements(expected));
+  CheckSucceeds(pipeline);
+  CHECK(bundles_started >= DawdleUntilSplit::kEnoughBundles);
 }
 
 TEST_CASE("ReadText refuses what it would misread") {

@@ -91,6 +91,18 @@ TEST_CASE("a value that is too late for its session is not saved by a neighbour 
   test::CheckSucceeds(pipeline);
 }
 
+TEST_CASE("sessions that were merged stay apart when they are combined under another key") {
+  const std::string optimizer = GENERATE("fusion", "full");
+  const Duration lateness = GENERATE(Duration(0), Duration(1000));
+  const Pipeline pipeline({.optimizer = optimizer, .parallelism = 1});
+  const auto sessions = Timed(pipeline, {{"a", 1}, {"b", 5}, {"c", 5}}) |
+                        WindowInto(Sessions{seconds(10)}).WithAllowedLateness(lateness) |
+                        Named("PerKey", CombinePerKey(Sum()));
+  Sums(sessions | Map([](const Entry& sum) { return Entry("all", sum.second); })) |
+      AssertThat(HasElements(Lines{"all [1, 11) 1", "all [5, 15) 10"}));
+  test::CheckSucceeds(pipeline);
+}
+
 TEST_CASE("a pane's timestamp follows its output time") {
   const Pipeline pipeline(test::OnEachEngine());
   const auto entries = Timed(pipeline, {{"a", 5}, {"a", 2}, {"a", 8}});

@@ -92,8 +92,9 @@ struct ApplyWindowedStep {
       return input | WindowInto(windows).Triggering(trigger).WithAllowedLateness(lateness);
     };
     if (step.windows == WindowedStep::Windows::kSessions) return into(Sessions{step.size});
-    if (step.windows == WindowedStep::Windows::kFixed) return into(FixedWindows{step.size});
-    return into(SlidingWindows{step.size, step.period});
+    if (step.windows == WindowedStep::Windows::kFixed)
+      return into(FixedWindows{step.size, step.offset});
+    return into(SlidingWindows{step.size, step.period, step.offset});
   }
 
   Collection DoWork(const Collection& rows) const {
@@ -157,7 +158,7 @@ struct AddToChecksum {
 int64_t CheckAgainstBatch(int seed, const std::string& mode, bool retracts) {
   const WindowedProgram program = RandomWindowedProgram(seed, retracts);
   PipelineOptions options{.mode = mode, .parallelism = 2};
-  if (seed % 7 == 1) options.optimizer = "fusion";  // Which sends no packs or compact chunks.
+  if (seed % 7 < 2) options.optimizer = "fusion";  // Which sends no packs or compact chunks.
   if (seed % 3 == 0) options = {.engine = "direct", .mode = mode, .direct_seed = seed};
   const Pipeline pipeline(options);
   const Table events = Read(program, /*is_bounded=*/seed % 4 == 0, pipeline);

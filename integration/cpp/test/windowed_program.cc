@@ -21,7 +21,8 @@ std::vector<IntervalWindow> WindowsAt(const WindowedStep& step, Timestamp time) 
   const Duration period = step.windows == Windows::kFixed ? step.size : step.period;
   std::vector<IntervalWindow> windows;
   for (Timestamp start = time; start + step.size > time; start = start - Duration(1)) {
-    if (start.millis() % period.count() == 0) windows.push_back({start, start + step.size});
+    const bool is_aligned = (start - step.offset).millis() % period.count() == 0;
+    if (is_aligned) windows.push_back({start, start + step.size});
   }
   return windows;
 }
@@ -121,6 +122,7 @@ class Generator {
     WindowedStep step{.windows = static_cast<Windows>(Below(3)),
                       .size = Duration(3 + Below(20)),
                       .period = Duration(6 + Below(10)),
+                      .offset = Duration(Below(3)),
                       .work = static_cast<Work>(Below(retracts_ ? 3 : 5)),
                       .functions = {.salt = Below(1'000), .keys = 1 + Below(3)},
                       .trigger = static_cast<int>(Below(1'000))};

@@ -30,6 +30,7 @@ struct WindowedStep {
   Windows windows = Windows::kFixed;
   Duration size{0};  // Or the gap of sessions.
   Duration period{0};
+  Duration offset{0};  // Less than any size or period.
   Work work = Work::kGroup;
   Functions functions;
   int trigger = 0;  // Picks one, where the program retracts.
