@@ -17,7 +17,7 @@ import org.apache.spark.api.java.JavaSparkContext;
 /** Brings the files of an application's jobs to its executors. Thread-safe. */
 final class FileShipper {
   /** A file as an executor finds it. */
-  sealed interface Shipped extends Serializable {
+  interface Shipped extends Serializable {
     void place(Path target) throws IOException;
   }
 

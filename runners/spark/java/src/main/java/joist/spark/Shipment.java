@@ -3,7 +3,7 @@ package joist.spark;
 import java.io.Serializable;
 
 /** What a task writes to its stage's shuffle. */
-sealed interface Shipment extends Serializable {
+interface Shipment extends Serializable {
   /** Drawn at random each time that a task runs. No two attempts need have the same output. */
   long attempt();
 
