@@ -106,8 +106,10 @@ final class Queries {
           if (event instanceof Bid bid) out.collect(id.applyAsLong(bid));
         };
     WindowFunction<Long, Tuple4<Long, Long, Long, Long>, Long, TimeWindow> describe =
-        (key, window, count, out) ->
-            out.collect(Tuple4.of(window.getStart(), window.getEnd(), key, count.iterator().next()));
+        (key, window, counts, out) -> {
+          long count = counts.iterator().next();
+          out.collect(Tuple4.of(window.getStart(), window.getEnd(), key, count));
+        };
     return events
         .flatMap(ids, Types.LONG)
         .keyBy(key -> key, Types.LONG)
