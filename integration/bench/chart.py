@@ -45,7 +45,8 @@ def draw(bars: Bars) -> Iterator[str]:
         for index, (label, ratio) in enumerate(group):
             length = round(ratio * unit)
             colour = COLOURS[index % len(COLOURS)]
-            yield f'<rect x="{LEFT}" y="{top}" width="{length}" height="{BAR - 3}" fill="{colour}"/>'
+            box = f'x="{LEFT}" y="{top}" width="{length}" height="{BAR - 3}"'
+            yield f'<rect {box} fill="{colour}"/>'
             text = f"{ratio:.2f}x {escape(label)}"
             yield f'<text x="{LEFT + length + 6}" y="{top + 12}">{text}</text>'
             top += BAR

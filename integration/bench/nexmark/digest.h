@@ -1,4 +1,5 @@
-// Stands for a query's results, in any order, so that millions can be compared without storing them.
+// Stands for a query's results, in any order, so that millions can be compared without storing
+// them.
 #pragma once
 
 #include <cstdint>

@@ -22,7 +22,8 @@ constexpr int64_t kIdsAhead = 10;  // An event may name someone or something tha
 constexpr int64_t kIdsPerHotId = 100;
 
 using Word = std::string_view;
-constexpr auto kGivenNames = std::to_array<Word>({"Ada", "Bruno", "Chloe", "Dmitri", "Eve", "Femi"});
+constexpr auto kGivenNames =
+    std::to_array<Word>({"Ada", "Bruno", "Chloe", "Dmitri", "Eve", "Femi"});
 constexpr auto kSurnames = std::to_array<Word>({"Garcia", "Huang", "Ito", "Jensen", "Kowalski"});
 constexpr auto kCities = std::to_array<Word>({"Ashland", "Fairview", "Riverside", "Springfield"});
 constexpr auto kStates = std::to_array<Word>({"AZ", "CA", "ID", "OR", "WA", "WY"});

@@ -172,10 +172,9 @@ struct Award {
 
 // Two shuffles and a side input carry the same random tickets, and must agree on them.
 void AddLotteryJob(const joist::Pipeline& pipeline, const Flags& flags) {
-  const auto tickets = pipeline | joist::Impulse() |
-                       joist::Named("Make", joist::ParDo(MakeNumbers<false>{flags})) |
-                       joist::Named("Deal", joist::Reshuffle()) |
-                       joist::Named("Draw", joist::Map(Draw{flags}));
+  const auto tickets =
+      pipeline | joist::Impulse() | joist::Named("Make", joist::ParDo(MakeNumbers<false>{flags})) |
+      joist::Named("Deal", joist::Reshuffle()) | joist::Named("Draw", joist::Map(Draw{flags}));
   const auto entries = tickets | joist::Reshuffle() |
                        joist::Named("Enter", joist::Map([](const Keyed& ticket) {
                                       return "entry " + std::to_string(ticket.second) + " " +
