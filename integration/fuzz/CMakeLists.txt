@@ -2,6 +2,12 @@
 option(JOIST_FUZZ "Build the libFuzzer targets, which needs Clang" OFF)
 set(JOIST_FUZZ_SANITIZERS "fuzzer,address,undefined" CACHE STRING "For -fsanitize, with JOIST_FUZZ")
 
+# Only these targets are built by Clang, so they share the libraries of an ordinary build.
+if(JOIST_FUZZ)
+  find_program(JOIST_CLANG NAMES clang++-19 clang++ REQUIRED)
+  set(with_clang ${CMAKE_CURRENT_SOURCE_DIR}/with_compiler.sh ${JOIST_CLANG})
+endif()
+
 # The program NAME, from NAME.cc and its other PARTS. It has its own, instrumented copy of the sources
 # that it COVERS, and takes the rest from LIBRARIES. It may include the private headers of LAYERS.
 # Without JOIST_FUZZ, its own files are just compiled, so they cannot rot.
@@ -12,8 +18,10 @@ function(joist_add_fuzzer name)
     file(GLOB covered CONFIGURE_DEPENDS ${ARG_COVERS})
     list(FILTER covered EXCLUDE REGEX "record_transforms")  # It would bring the whole SDK.
     add_executable(${name} ${name}.cc ${ARG_PARTS} ${covered})
+    set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "${with_clang}"
+                                             CXX_LINKER_LAUNCHER "${with_clang}")
     target_compile_definitions(${name} PRIVATE _GLIBCXX_ASSERTIONS)
-    target_compile_options(${name} PRIVATE -O1 -gline-tables-only
+    target_compile_options(${name} PRIVATE -O1 -gline-tables-only -w
                            -fsanitize=${JOIST_FUZZ_SANITIZERS} -fno-sanitize-recover=all)
     target_link_options(${name} PRIVATE -fsanitize=${JOIST_FUZZ_SANITIZERS})
   else()
@@ -54,6 +62,7 @@ joist_add_fuzzer(stored_formats_fuzzer
          runners/host/src/block_file.cc runners/host/src/part_codec.cc
          runners/host/src/spilling_store.cc runners/local/src/durable/job_books.cc
          runners/cluster/worker/packed_record.cc sdkharness/src/runtime/key_table.cc
+         sdkharness/src/debug/replay_channel.cc
   LIBRARIES joist_simulation joist_harness joist_zstd)
 target_include_directories(stored_formats_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/runners/cluster/worker)
 

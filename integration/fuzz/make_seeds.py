@@ -13,7 +13,7 @@ STATE_BACKED, SHARDED, GLOBAL, CUSTOM, WINDOWED, WINDOWED_V2, PARAM, TIMER, TIME
 ROW, SCHEMA, UNKNOWN = range(19, 22)
 
 # In the order of kFormats in stored_formats_fuzzer.cc.
-COMMIT, METRICS, ROWS, PART, DAMAGE, PAGE, CHUNK, PACKS, WINDOW, SNAPSHOT = range(10)
+COMMIT, METRICS, ROWS, PART, DAMAGE, PAGE, CHUNK, PACKS, WINDOW, SNAPSHOT, BUNDLE = range(11)
 
 TIME = struct.pack(">Q", 2**63 + 1000)
 SPAN = TIME + b"\x0a"
@@ -73,6 +73,7 @@ def stored_seeds() -> list[bytes]:
     compact = join(1, TIME, TWO, SPAN, SPAN, PANE, pair, 0, pair)
     books = join(1, block, 0, 1, piece, 1, sized(b"K"), sized(1))
     many_keys = join(*(join(sized(b"key%d" % i), i) for i in range(20)))
+    each_record = join(*(join(kind, sized(b"1"), sized(b"2")) for kind in range(5)))
     return [
         join(COMMIT, 1, 42, 1, 3, 1, 0, block, 1, delta, 1, metric, progress),
         join(METRICS, 1, sized(1, 5, 5, 5), sized(2, 3, 1, 2)),
@@ -88,6 +89,7 @@ def stored_seeds() -> list[bytes]:
         join(PACKS, sized(many_keys), sized(sized(b"a key of over fifteen bytes"), 1, 0, 2)),
         join(WINDOW, 0, 1, 2, 2, 0, 0, TIME * 5, 0, 1, 2, TIME),
         join(SNAPSHOT, 1, sized(books), 1, 0, 1, 4, b"part"),
+        join(BUNDLE, b"joist bundle 1\n", each_record),
     ]
 
 

@@ -98,7 +98,7 @@ def flatten_and_combine(p: Builder) -> None:
 
 
 def windows_and_side_inputs(p: Builder) -> None:
-    firings = {"early_firings": {"repeat": {"subtrigger": {"element_count": {}}}}}
+    firings: dict[str, Any] = {"early_firings": {"repeat": {"subtrigger": {"element_count": {}}}}}
     sessions = api.WindowingStrategy(
         window_coder_id="ci",
         merge_status="NEEDS_MERGE",

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "debug/replay_channel.h"
 #include "durable/job_books.h"
 #include "durable/job_keys.h"
 #include "joist/host/spilling_store.h"
@@ -261,10 +262,28 @@ void CheckSnapshot(std::string_view input) {
   JOIST_CHECK(twice && Repack(*twice) == twice, "a snapshot changed in a round trip");
 }
 
+// A bundle that was saved for replay gives no more input than its file holds.
+void CheckSavedBundle(std::string_view input) {
+  size_t given = 0;
+  try {
+    ReplayChannel replay(input);
+    replay.OpenTimers({}, [&](const std::string& /*family*/, std::string_view timers) {
+      given += timers.size();
+    });
+    while (const std::optional<std::string> values = replay.Receive()) given += values->size();
+    JOIST_CHECK(given + replay.descriptor().size() < input.size(), "a replay made up input");
+    JOIST_CHECK(replay.NextBatchLimit(1, 1) > 0, "a batch can hold nothing");
+    replay.ReadSomeState({StateRequest()});
+  } catch (const HarnessError& error) {
+    JOIST_CHECK(given == 0, error.what());
+  }
+}
+
 // make_seeds.py relies on this order.
-constexpr std::array kFormats{
-    CheckCommitRecord, CheckMetrics,      CheckJobRows, CheckStoredPart,   CheckDamagedFile,
-    CheckCompactPage,  CheckCompactChunk, CheckPacks,   CheckWindowRecord, CheckSnapshot};
+constexpr std::array kFormats{CheckCommitRecord, CheckMetrics,     CheckJobRows,
+                              CheckStoredPart,   CheckDamagedFile, CheckCompactPage,
+                              CheckCompactChunk, CheckPacks,       CheckWindowRecord,
+                              CheckSnapshot,     CheckSavedBundle};
 
 }  // namespace
 }  // namespace joist::internal
