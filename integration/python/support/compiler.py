@@ -8,7 +8,9 @@ ROOT = Path(__file__).resolve().parents[3]
 PUBLIC_LAYERS = ["model", "sdkharness", "sdk-cpp", "sdk-cpp/kafka"]
 
 
-def check_syntax(source: Path, *flags: str, compiler: str = "c++") -> subprocess.CompletedProcess:
+def check_syntax(
+    source: Path, *flags: str, compiler: str = "c++"
+) -> subprocess.CompletedProcess[str]:
     includes = [f"-I{ROOT / layer / 'include'}" for layer in PUBLIC_LAYERS]
     return subprocess.run(
         [compiler, "-std=c++20", "-fsyntax-only", *includes, *flags, source],

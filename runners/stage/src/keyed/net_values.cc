@@ -68,19 +68,19 @@ bool NetValues::SettleDebts(const KeyedWindow& own_window) {
 NetValues::Range NetValues::RangeOf(const KeyedWindow& window) const {
   if (!merges_) {
     const std::string prefix = KeyIn(Table::kCounts, window);
-    return {prefix, PrefixEnd(prefix)};
+    return {prefix, KeyAfterPrefix(prefix)};
   }
   // An encoded interval starts with its end, and each that ends inside a session is part of it.
   const auto ending_at = [&](Timestamp end) {
     return StoreKey(Table::kCounts).Bytes(key_).Time(end).Build();
   };
   const IntervalWindow session = DecodeWindow(window.window);
-  return {PrefixEnd(ending_at(session.start)), PrefixEnd(ending_at(session.end))};
+  return {KeyAfterPrefix(ending_at(session.start)), KeyAfterPrefix(ending_at(session.end))};
 }
 
 bool NetValues::HasPrefix(const std::string& prefix) {
   bool is_found = false;
-  state_.Scan(prefix, PrefixEnd(prefix), [&](std::string_view, std::string_view) {
+  state_.Scan(prefix, KeyAfterPrefix(prefix), [&](std::string_view, std::string_view) {
     is_found = true;
     return false;
   });

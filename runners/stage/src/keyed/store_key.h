@@ -76,11 +76,4 @@ class StoreKey {
   ByteWriter out_;
 };
 
-// The least key above all that start with `prefix`, which starts with a table's letter.
-inline std::string PrefixEnd(std::string prefix) {
-  while (prefix.back() == '\xff') prefix.pop_back();
-  prefix.back() = static_cast<char>(static_cast<uint8_t>(prefix.back()) + 1);
-  return prefix;
-}
-
 }  // namespace joist::internal

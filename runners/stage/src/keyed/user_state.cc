@@ -67,7 +67,8 @@ class CellRequest {
 
  private:
   StatePage ServeBag(std::string_view appended) {
-    if (request_.operation != Operation::kAppend) return GetOrClear(prefix_, PrefixEnd(prefix_));
+    if (request_.operation != Operation::kAppend)
+      return GetOrClear(prefix_, KeyAfterPrefix(prefix_));
     if (!appended.empty()) Append(prefix_, appended);
     return {};
   }
@@ -91,7 +92,8 @@ class CellRequest {
 
   absl::StatusOr<StatePage> ServeWholeMultimap() {
     if (request_.operation == Operation::kAppend) return Refuse("an append needs a map key");
-    if (request_.operation == Operation::kClear) return GetOrClear(prefix_, PrefixEnd(prefix_));
+    if (request_.operation == Operation::kClear)
+      return GetOrClear(prefix_, KeyAfterPrefix(prefix_));
     if (request_.kind == Kind::kMultimapKeys) return ReadMultimap(nullptr);
     if (!FirstMapKeyFrom(prefix_)) return StatePage{};  // Whatever its coders.
     const auto coder = context_.multimap_values.find(request_.name);
@@ -114,14 +116,14 @@ class CellRequest {
       if (values != nullptr && !CopyAsIterable(entry, *values, out)) {
         return Refuse("its values do not match their coder");
       }
-      position = PrefixEnd(entry);
+      position = KeyAfterPrefix(entry);
     }
     return StatePage{.data = out.Release()};
   }
 
   std::optional<std::string> FirstMapKeyFrom(std::string_view position) {
     std::optional<std::string> map_key;
-    state_.Scan(position, PrefixEnd(prefix_), [&](std::string_view key, std::string_view) {
+    state_.Scan(position, KeyAfterPrefix(prefix_), [&](std::string_view key, std::string_view) {
       ByteReader in(key.substr(prefix_.size()));
       map_key = in.GetBytes();
       if (in.ok()) return false;
@@ -134,7 +136,7 @@ class CellRequest {
 
   bool CopyAsIterable(const std::string& entry, const ValueLayout& layout, ByteWriter& out) {
     std::string values;
-    state_.Scan(entry, PrefixEnd(entry), [&](std::string_view, std::string_view appended) {
+    state_.Scan(entry, KeyAfterPrefix(entry), [&](std::string_view, std::string_view appended) {
       values += appended;
       return true;
     });
@@ -189,7 +191,7 @@ absl::StatusOr<StatePage> ServeUserState(const KeyedContext& context, KeyGroupSt
 
 void EraseUserState(KeyGroupState& state, const KeyedWindow& scope) {
   const std::string prefix = StoreKey(Table::kUserState).Raw(scope.Address()).Build();
-  state.EraseRange(prefix, PrefixEnd(prefix));
+  state.EraseRange(prefix, KeyAfterPrefix(prefix));
 }
 
 }  // namespace joist::internal

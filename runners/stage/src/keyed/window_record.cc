@@ -131,7 +131,7 @@ void EraseWindow(KeyGroupState& state, std::string_view address, const WindowRec
 void VisitOpenWindows(KeyGroupState& state, std::string_view key, std::string_view first,
                       const std::function<bool(std::string_view window)>& visit) {
   const std::string prefix = StoreKey(Table::kWindows).Bytes(key).Build();
-  state.Scan(prefix + std::string(first), PrefixEnd(prefix),
+  state.Scan(prefix + std::string(first), KeyAfterPrefix(prefix),
              [&](std::string_view stored_key, std::string_view record) {
                return !record.starts_with(kOpen) || visit(stored_key.substr(prefix.size()));
              });
