@@ -1,6 +1,10 @@
 // The real database, on real files.
 #include "joist/host/database.h"
 
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -87,6 +91,24 @@ void FlipByte(const fs::path& path, uint64_t offset) {
   file.seekp(static_cast<std::streamoff>(offset)).put(static_cast<char>(byte ^ 1));
 }
 
+// While it lives, no file of this process grows past `bytes`.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(rlim_t bytes) : earlier_handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    REQUIRE(getrlimit(RLIMIT_FSIZE, &earlier_) == 0);
+    const rlimit limit{bytes, earlier_.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+  }
+  ~FileSizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &earlier_);
+    std::signal(SIGXFSZ, earlier_handler_);
+  }
+
+ private:
+  const sighandler_t earlier_handler_;
+  rlimit earlier_{};
+};
+
 Rows SomeRows() { return {{"a", Noise(500, 1)}, {"b", Noise(500, 2)}, {"c", Noise(500, 3)}}; }
 
 TEST_CASE("a batch erases prefixes first, and is there when the database is opened again") {
@@ -147,6 +169,53 @@ TEST_CASE("a damaged or missing table is named") {
 
   CHECK(absl::IsDataLoss(status));
   CHECK_THAT(status.ToString(), HasText(table.stem().string()));
+}
+
+TEST_CASE("a disk that is full at the first write takes writes again once it has room") {
+  const DatabaseFiles files;
+  {
+    const std::unique_ptr<Database> database = files.Open();
+    const absl::Status refusal = [&] {
+      const FileSizeLimit limit(1'000);
+      return database->Write({.writes = {{"a", Noise(5'000, 1)}}});
+    }();
+    REQUIRE(absl::IsResourceExhausted(refusal));
+
+    CHECK(database->Write({.writes = {{"b", "x"}}}) == absl::OkStatus());
+  }
+  CHECK(files.Read().value_or(Rows()) == Rows{{"b", "x"}});
+}
+
+TEST_CASE("a disk that fills again and again loses no batch that was accepted") {
+  const unsigned seed = GENERATE(range(0U, 20U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  const DatabaseFiles files;
+  std::unique_ptr<Database> database = files.Open();
+  Rows accepted;
+  const auto write = [&](rlim_t room) {
+    const std::string key = std::to_string(random());
+    const std::string value = Noise(random() % 2 == 0 ? 100 : random() % 400'000, random());
+    const FileSizeLimit limit(room);
+    absl::Status status = database->Write({.writes = {{key, value}}});
+    if (status.ok()) accepted[key] = value;
+    return status;
+  };
+
+  for (int outage = 0; outage < 3; ++outage) {
+    const rlim_t room = random() % 3 == 0 ? 0 : random() % 200'000;
+    for (unsigned writes = 1 + random() % 4; writes > 0; --writes) {
+      const absl::Status status = write(room);
+      CAPTURE(status);
+      REQUIRE((status.ok() || absl::IsResourceExhausted(status)));
+    }
+    REQUIRE(write(uint64_t{1} << 30) == absl::OkStatus());
+  }
+
+  database.reset();
+  const absl::StatusOr<Rows> found = files.Read();
+  REQUIRE(found.status() == absl::OkStatus());
+  CHECK(std::ranges::includes(*found, accepted));
 }
 
 TEST_CASE("erasing a prefix gives its space back") {
