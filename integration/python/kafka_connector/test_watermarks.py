@@ -1,8 +1,11 @@
 """When the windows of the example kafka_counts close."""
 
+import time
+
 import pytest
 
 from kafka_connector.messages import keys_and_values, numbered, windowed_counts
+from support.kafka_topic import Message
 
 WINDOW_MS = 100
 NEVER_IDLE = ["--idle_ms", 3_600_000]
@@ -56,3 +59,26 @@ def test_idle_partitions_let_the_windows_close(count, new_topic):
     assert_counted = count(source, "--idle_ms", 100)
 
     assert_counted(numbered(range(300)))
+
+
+def test_a_new_partition_that_stays_empty_becomes_idle_too(start, source, sink):
+    source.write(numbered([0]))
+    flags = ["--window_ms", WINDOW_MS, "--idle_ms", 100, "--disorder_ms", 0, "--parallelism", 1]
+    run, follower = start("kafka_counts", source, sink, *flags), sink.follow()
+    run.until(follower.poll, "the first partition to be idle")
+
+    source.grow_to(2)
+    # The search for partitions holds the watermark, so a window this late closes after a search.
+    grown_ms = now_ms()
+
+    def has_closed_a_later_window():
+        source.write([Message(b"probe", b"", now_ms())], partition=0)
+        starts = [int(each.value.split(b",")[0]) for each in follower.poll()]
+        return max(starts) > grown_ms + 1_000
+
+    run.until(has_closed_a_later_window, "the watermark to go on")
+    assert "still trying" not in run.output()
+
+
+def now_ms():
+    return time.time_ns() // 1_000_000
