@@ -1,12 +1,14 @@
 """`joist boot`: which harness it starts, and its work under another runner."""
 
 import os
+import subprocess
 
 import apache_beam as beam
 import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.transforms.environments import ProcessEnvironment
 
+from support.client import Client
 from support.environments import failure, pipeline_in, process_flags, run, write_script
 from support.waiting import wait_until
 
@@ -33,6 +35,32 @@ def test_the_variable_overrides_the_pipelines_sdk(server, programs, tmp_path):
 
     assert "java got" in message
     assert "org.apache.beam.fn.harness.FnHarness" in message
+
+
+@pytest.mark.parametrize(
+    ("options", "trusted"),
+    [
+        ({}, "java.math.BigDecimal,java.math.BigInteger,"),
+        ({"avro_serializable_classes": ["my.Money", "my.Day"]}, "my.Money,my.Day "),
+    ],
+)
+def test_java_is_told_which_classes_avro_may_decode(options, trusted, server, programs, tmp_path):
+    write_script(tmp_path / "bin/java", 'echo "java got $*" >&2; exit 1')
+    variables = {"JOIST_SDK": "java", "JAVA_HOME": str(tmp_path)}
+    environment = ProcessEnvironment(str(programs / "joist-boot"), env=variables)
+    client = Client(server)
+
+    job = client.finish(client.submit(pipeline_in(environment), **options))
+
+    assert f"-Dorg.apache.avro.SERIALIZABLE_CLASSES={trusted}" in job.errors[0]
+
+
+def test_the_link_has_its_own_help(programs):
+    command = [programs / "joist-boot", "--help"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
+
+    assert "--provision_endpoint" in text
+    assert "serve" not in text
 
 
 def test_the_flag_overrides_the_variable(server, boot_with):

@@ -6,6 +6,7 @@ import zipfile
 
 import apache_beam as beam
 import pytest
+from apache_beam.transforms.environments import PyPIArtifactRegistry
 
 from support.environments import boot_flags
 
@@ -102,6 +103,22 @@ def test_a_staged_package_is_installed_for_the_worker_alone(
     outcome.expect("seen", [42])
     importlib.invalidate_caches()
     assert importlib.util.find_spec(MODULE) is None
+
+
+def test_a_requirement_that_a_transform_has_registered_is_installed(
+    littered_server, options, outcome, monkeypatch, tmp_path
+):
+    write_wheel(tmp_path)
+    monkeypatch.setattr(PyPIArtifactRegistry, "_registered_artifacts", set())
+    PyPIArtifactRegistry.register_artifact(MODULE, "==1.0")
+    flags = [*ON_HOST, f"--requirements_cache={tmp_path}", "--parallelism=1"]
+    name = MODULE
+
+    with beam.Pipeline(options=options(*flags, on=littered_server)) as pipeline:
+        answers = pipeline | beam.Impulse() | beam.Map(lambda _: __import__(name).ANSWER)
+        outcome.watch("seen", answers)
+
+    outcome.expect("seen", [42])
 
 
 def test_a_worker_reads_the_working_directory_but_imports_nothing_from_it(

@@ -9,7 +9,7 @@
 #include <absl/strings/ascii.h>
 
 #include "beam/artifact_api.grpc.pb.h"
-#include "joist/fnapi/artifact_digest.h"
+#include "joist/fnapi/artifact_file.h"
 #include "joist/model/format.h"
 #include "joist/model/printable.h"
 #include "joist/model/rpc.h"
@@ -26,14 +26,6 @@ using StagingStream =
     grpc::ServerReaderWriter<job_pb::ArtifactRequestWrapper, job_pb::ArtifactResponseWrapper>;
 
 constexpr size_t kMaxNameLength = 100;
-
-// Empty for an artifact that is not a file.
-pipeline_pb::ArtifactFilePayload FileOf(const ArtifactInformation& artifact) {
-  pipeline_pb::ArtifactFilePayload file;
-  if (artifact.type_urn() != urn::kFileArtifact) return file;
-  if (!file.ParseFromString(artifact.type_payload())) file.Clear();
-  return file;
-}
 
 // One harmless path component that resembles the client's name for the file.
 std::string SafeName(const std::string& client_path) {
@@ -66,10 +58,7 @@ class Stager {
         fs::permissions(copy, fs::perms::owner_exec, fs::perm_options::add, error);
         if (error) return CannotWrite(copy, error);
       }
-      pipeline_pb::ArtifactFilePayload file = FileOf(artifact);
-      file.set_path(copy.string());
-      artifact.set_type_urn(urn::kFileArtifact);
-      artifact.set_type_payload(file.SerializeAsString());
+      MoveArtifact(artifact, copy);
     }
     return absl::OkStatus();
   }

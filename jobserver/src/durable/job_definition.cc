@@ -8,6 +8,7 @@
 #include <absl/time/clock.h>
 
 #include "durable/synced_files.h"
+#include "joist/fnapi/artifact_file.h"
 #include "joist/local/durability.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
@@ -23,11 +24,8 @@ using Relocation = std::function<absl::StatusOr<fs::path>(const fs::path&)>;
 absl::Status RelocateDependencies(pipeline_pb::Environment& environment,
                                   const Relocation& relocate) {
   for (pipeline_pb::ArtifactInformation& artifact : *environment.mutable_dependencies()) {
-    pipeline_pb::ArtifactFilePayload file;
-    file.ParseFromString(artifact.type_payload());
-    JOIST_ASSIGN_OR_RETURN(const fs::path path, relocate(file.path()));
-    file.set_path(path.string());
-    artifact.set_type_payload(file.SerializeAsString());
+    JOIST_ASSIGN_OR_RETURN(const fs::path path, relocate(FileOf(artifact).path()));
+    MoveArtifact(artifact, path);
   }
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "boot/harness_command.h"
+#include "joist/fnapi/artifact_file.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "joist/model/urns.h"
@@ -33,11 +34,7 @@ class CommandLauncher final : public ProcessLauncher {
     payload.ParseFromString(request().environment.payload());
     std::string program = payload.command();
     for (const pipeline_pb::ArtifactInformation& artifact : request().environment.dependencies()) {
-      pipeline_pb::ArtifactFilePayload file;
-      if (artifact.role_urn() == urn::kWorkerBinaryRole &&
-          file.ParseFromString(artifact.type_payload())) {
-        program = file.path();
-      }
+      if (artifact.role_urn() == urn::kWorkerBinaryRole) program = FileOf(artifact).path();
     }
     Command command{.arguments = BootFlags(request()),
                     .variables = {payload.env().begin(), payload.env().end()}};

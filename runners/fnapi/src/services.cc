@@ -8,12 +8,12 @@
 #include "beam/artifact_api.grpc.pb.h"
 #include "beam/fn_api.grpc.pb.h"
 #include "beam/provision_api.grpc.pb.h"
+#include "joist/fnapi/artifact_file.h"
 #include "joist/model/bytes.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 #include "joist/model/state_batches.h"
 #include "joist/model/status.h"
-#include "joist/model/urns.h"
 #include "messages.h"
 
 namespace joist::internal {
@@ -184,9 +184,11 @@ class ArtifactService final : public RoutedService<job_pb::ArtifactRetrievalServ
                            grpc::ServerWriter<job_pb::GetArtifactResponse>* writer) override {
     const std::shared_ptr<Connection> caller = Caller(*context);
     if (!caller) return UnknownWorker();
-    const std::string path = PathOf(request->artifact());
+    const std::string path = FileOf(request->artifact()).path();
     const auto& dependencies = caller->provision_info().dependencies();
-    const auto is_wanted = [&](const auto& dependency) { return PathOf(dependency) == path; };
+    const auto is_wanted = [&](const auto& dependency) {
+      return FileOf(dependency).path() == path;
+    };
     if (path.empty() || std::none_of(dependencies.begin(), dependencies.end(), is_wanted)) {
       return {grpc::StatusCode::NOT_FOUND, "The worker's environment has no such dependency."};
     }
@@ -194,14 +196,6 @@ class ArtifactService final : public RoutedService<job_pb::ArtifactRetrievalServ
   }
 
  private:
-  // Empty for anything but a file.
-  static std::string PathOf(const pipeline_pb::ArtifactInformation& artifact) {
-    pipeline_pb::ArtifactFilePayload file;
-    const bool is_file =
-        artifact.type_urn() == urn::kFileArtifact && file.ParseFromString(artifact.type_payload());
-    return is_file ? file.path() : "";
-  }
-
   static grpc::Status SendFile(const std::string& path,
                                grpc::ServerWriter<job_pb::GetArtifactResponse>& writer) {
     std::ifstream file(path, std::ios::binary);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iomanip>
+#include <optional>
 #include <sstream>
 
 #include <absl/strings/numbers.h>
@@ -95,15 +96,34 @@ Command PythonCommand(const HarnessSetup& setup) {
   return command;
 }
 
-// Adds `flag` with each value of a pipeline option that is a list.
-void AddFlagForEach(const fn_pb::ProvisionInfo& info, const char* option, const char* flag,
-                    Command& command) {
+// The values of a pipeline option that is a list, if it is set.
+std::optional<std::vector<std::string>> ListOption(const fn_pb::ProvisionInfo& info,
+                                                   const char* option) {
   const auto& options = info.pipeline_options().fields();
   const auto list = options.find(Format("beam:option:{}:v1", option));
-  if (list == options.end()) return;
+  if (list == options.end() || !list->second.has_list_value()) return std::nullopt;
+  std::vector<std::string> values;
   for (const google::protobuf::Value& value : list->second.list_value().values()) {
-    command.arguments.push_back(Format("{}={}", flag, value.string_value()));
+    values.push_back(value.string_value());
   }
+  return values;
+}
+
+void AddFlagForEach(const fn_pb::ProvisionInfo& info, const char* option, const char* flag,
+                    Command& command) {
+  for (const std::string& value : ListOption(info, option).value_or(std::vector<std::string>())) {
+    command.arguments.push_back(Format("{}={}", flag, value));
+  }
+}
+
+// Avro refuses to decode the classes that it keeps as strings, unless they are named. The default
+// is that of Beam's image.
+std::string AvroFlag(const fn_pb::ProvisionInfo& info) {
+  const std::vector<std::string> usual{"java.math.BigDecimal", "java.math.BigInteger",
+                                       "java.net.URI",         "java.net.URL",
+                                       "java.io.File",         "java.lang.Integer"};
+  return "-Dorg.apache.avro.SERIALIZABLE_CLASSES=" +
+         absl::StrJoin(ListOption(info, "avro_serializable_classes").value_or(usual), ",");
 }
 
 // The class path is given in a file, since it can be longer than an argument may be.
@@ -126,6 +146,7 @@ absl::StatusOr<Command> JavaCommand(const HarnessSetup& setup) {
                   .variables = {{"HARNESS_ID", setup.worker_id}}};
   AddFlagForEach(setup.info, "jdk_add_open_modules", "--add-opens", command);
   AddFlagForEach(setup.info, "jdk_add_root_modules", "--add-modules", command);
+  command.arguments.push_back(AvroFlag(setup.info));
   command.arguments.emplace_back("org.apache.beam.fn.harness.FnHarness");
   AddEndpointVariables(setup.info, command);
   return command;

@@ -50,10 +50,9 @@ def describe(python_version: str, beam: str) -> str:
 
 
 def installations(staged: Path) -> list[list[str]]:
-    """pip's arguments for --requirements_file, --extra_package and --setup_file."""
-    found = []
-    if (staged / "requirements.txt").exists():
-        found.append(["--requirement", str(staged / "requirements.txt")])
+    """pip's arguments for files of requirements, --extra_package and --setup_file."""
+    requirements = [*staged.glob("requirements.txt"), *sorted(staged.glob("*.pip-requirements"))]
+    found = [["--requirement", str(path)] for path in requirements]
     if (staged / "extra_packages.txt").exists():
         for name in (staged / "extra_packages.txt").read_text().splitlines():
             # The first replaces a package of the same version, and the second adds what it needs.

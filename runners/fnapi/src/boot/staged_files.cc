@@ -7,7 +7,7 @@
 #include <system_error>
 
 #include "beam/artifact_api.grpc.pb.h"
-#include "joist/fnapi/artifact_digest.h"
+#include "joist/fnapi/artifact_file.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
@@ -22,14 +22,8 @@ using pipeline_pb::ArtifactInformation;
 using Artifacts = google::protobuf::RepeatedPtrField<ArtifactInformation>;
 
 constexpr const char* kGoWorkerRole = "beam:artifact:role:go_worker_binary:v1";
+constexpr const char* kRequirementsRole = "beam:artifact:role:pip_requirements_file:v1";
 constexpr std::chrono::minutes kCallTimeout{10};
-
-// Empty for an artifact that is not a file.
-pipeline_pb::ArtifactFilePayload FileOf(const ArtifactInformation& artifact) {
-  pipeline_pb::ArtifactFilePayload file;
-  if (artifact.type_urn() == urn::kFileArtifact) file.ParseFromString(artifact.type_payload());
-  return file;
-}
 
 absl::Status CannotWrite(const fs::path& path, const std::error_code& error) {
   return absl::FailedPreconditionError(
@@ -38,6 +32,8 @@ absl::Status CannotWrite(const fs::path& path, const std::error_code& error) {
 
 // An artifact with no name of its own gets one from its `position`.
 absl::StatusOr<fs::path> StagedName(const ArtifactInformation& artifact, size_t position) {
+  // python_boot.py finds these by their ending.
+  if (artifact.role_urn() == kRequirementsRole) return Format("{}.pip-requirements", position);
   pipeline_pb::ArtifactStagingToRolePayload role;
   if (artifact.role_urn() != urn::kStagingToRole ||
       !role.ParseFromString(artifact.role_payload())) {

@@ -1,4 +1,4 @@
-#include "joist/fnapi/artifact_digest.h"
+#include "joist/fnapi/artifact_file.h"
 
 #include <fstream>
 #include <memory>
@@ -10,6 +10,7 @@
 
 #include "joist/model/format.h"
 #include "joist/model/status.h"
+#include "joist/model/urns.h"
 
 namespace joist::internal {
 namespace {
@@ -36,6 +37,20 @@ absl::StatusOr<std::string> Sha256Of(const std::filesystem::path& path) {
 }
 
 }  // namespace
+
+pipeline_pb::ArtifactFilePayload FileOf(const pipeline_pb::ArtifactInformation& artifact) {
+  pipeline_pb::ArtifactFilePayload file;
+  if (artifact.type_urn() != urn::kFileArtifact) return file;
+  if (!file.ParseFromString(artifact.type_payload())) file.Clear();
+  return file;
+}
+
+void MoveArtifact(pipeline_pb::ArtifactInformation& artifact, const std::filesystem::path& path) {
+  pipeline_pb::ArtifactFilePayload file = FileOf(artifact);
+  file.set_path(path.string());
+  artifact.set_type_urn(urn::kFileArtifact);
+  artifact.set_type_payload(file.SerializeAsString());
+}
 
 absl::Status CheckArtifactDigest(const std::filesystem::path& file, const std::string& sha256) {
   if (sha256.empty()) return absl::OkStatus();
