@@ -1,16 +1,19 @@
+#include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "joist/host/executor.h"
 
 namespace joist::internal {
 namespace {
 
-// Threads last as long as the pool, since a child process may be set to die with its parent thread.
+constexpr std::chrono::seconds kLongestIdleness(2);
+
+// A thread that stays idle ends, so a burst of work leaves none behind.
 class ThreadPool final : public Executor {
  public:
   ~ThreadPool() override {
@@ -24,6 +27,7 @@ class ThreadPool final : public Executor {
       thread.join();
       lock.lock();
     }
+    if (retired_.joinable()) retired_.join();
   }
 
   void Run(Task task) override {
@@ -31,19 +35,23 @@ class ThreadPool final : public Executor {
     tasks_.push_back(std::move(task));
     if (tasks_.size() > idle_threads_) {
       ++idle_threads_;
-      threads_.emplace_back([this] { Serve(); });
+      const auto place = threads_.emplace(threads_.end());
+      *place = std::thread([this, place] { Serve(place); });
     } else {
       changed_.notify_one();
     }
   }
 
  private:
-  void Serve() {
+  using Threads = std::list<std::thread>;
+
+  // `place` holds this thread until the pool is stopping.
+  void Serve(Threads::iterator place) {
     std::unique_lock lock(mutex_);
     while (true) {
-      changed_.wait(lock, [this] { return is_stopping_ || !tasks_.empty(); });
+      changed_.wait_for(lock, kLongestIdleness, [this] { return is_stopping_ || !tasks_.empty(); });
       --idle_threads_;
-      if (tasks_.empty()) return;
+      if (tasks_.empty()) break;
       Task task = std::move(tasks_.front());
       tasks_.pop_front();
       lock.unlock();
@@ -52,14 +60,20 @@ class ThreadPool final : public Executor {
       lock.lock();
       ++idle_threads_;
     }
+    if (is_stopping_) return;
+    std::thread earlier = std::exchange(retired_, std::move(*place));
+    threads_.erase(place);
+    lock.unlock();
+    if (earlier.joinable()) earlier.join();
   }
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Task> tasks_;            // Guarded by mutex_.
-  std::vector<std::thread> threads_;  // Guarded by mutex_.
-  size_t idle_threads_ = 0;           // Guarded by mutex_.
-  bool is_stopping_ = false;          // Guarded by mutex_.
+  std::deque<Task> tasks_;    // Guarded by mutex_.
+  Threads threads_;           // Guarded by mutex_.
+  std::thread retired_;       // Guarded by mutex_. The next one to retire joins it.
+  size_t idle_threads_ = 0;   // Guarded by mutex_.
+  bool is_stopping_ = false;  // Guarded by mutex_.
 };
 
 }  // namespace
