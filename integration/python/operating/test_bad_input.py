@@ -196,7 +196,11 @@ def test_an_artifact_cannot_leave_its_directory(client, programs, script, tmp_pa
 
 @pytest.mark.parametrize(
     ("kind", "complaint"),
-    [("control", "control stream"), ("data", "data stream"), ("elements", "its coder")],
+    [
+        ("control", "malformed message on its control stream"),
+        ("data", "malformed message on its data stream"),
+        ("elements", "its coder"),
+    ],
 )
 def test_a_worker_that_sends_garbage_fails_only_its_job(client, script, kind, complaint):
     rogue = Path(__file__).with_name("rogue_worker.py")

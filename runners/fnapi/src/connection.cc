@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <google/protobuf/unknown_field_set.h>
+
 #include "joist/fnapi/random_id.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
@@ -11,6 +13,19 @@ namespace {
 
 absl::Status StreamEnded(std::string_view name) {
   return absl::UnavailableError(Format("The worker's {} stream ended.", name));
+}
+
+// gRPC does not tell the end of a stream from a message that it cannot parse. But only the attempt
+// to parse clears the message, and with it a mark.
+template <typename Stream, typename Message>
+absl::Status ReadFrom(Stream& stream, std::string_view name, Message& message) {
+  constexpr int kMark = google::protobuf::FieldDescriptor::kFirstReservedNumber;
+  google::protobuf::UnknownFieldSet& marks =
+      *Message::GetReflection()->MutableUnknownFields(&message);
+  marks.AddVarint(kMark, 0);
+  if (stream.Read(&message)) return absl::OkStatus();
+  if (!marks.empty() && marks.field(0).number() == kMark) return StreamEnded(name);
+  return Misbehaved(Format("sent a malformed message on its {} stream", name));
 }
 
 grpc::Status RefuseStream(std::string_view name) {
@@ -47,8 +62,8 @@ grpc::Status Connection::ServeControl(grpc::ServerContext& context, ControlStrea
   }
   while (AwaitDueResponse()) {
     fn_pb::InstructionResponse response;
-    if (!stream.Read(&response)) {
-      Break(StreamEnded("control"));
+    if (const absl::Status read = ReadFrom(stream, "control", response); !read.ok()) {
+      Break(read);
       break;
     }
     Route(std::move(response));
@@ -87,13 +102,15 @@ grpc::Status Connection::ServeData(grpc::ServerContext& context, DataStream& str
   const bool is_lent = data_.Lend(context, stream);
   // A bundle can fail before the stream opens. Its harness has done nothing wrong then.
   if (!is_lent && !data_.has_ended()) return RefuseStream("data");
+  absl::Status read;
   while (true) {
     fn_pb::Elements elements;  // Not reused, which would keep the memory of the largest.
-    if (!stream.Read(&elements)) break;
+    read = ReadFrom(stream, "data", elements);
+    if (!read.ok()) break;
     if (const std::shared_ptr<Exchange> bundle = exchange()) bundle->OnElements(elements);
   }
   if (is_lent) {
-    Break(StreamEnded("data"));
+    Break(read);
     data_.Reclaim();
   }
   return grpc::Status::OK;

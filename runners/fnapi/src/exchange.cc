@@ -7,9 +7,18 @@
 #include "joist/model/status.h"
 
 namespace joist::internal {
+namespace {
+
+constexpr std::string_view kMisbehaviour = "The worker broke the Fn API";
+
+}  // namespace
 
 absl::Status Misbehaved(std::string_view what) {
-  return absl::UnavailableError(Format("The worker broke the Fn API: it {}.", what));
+  return absl::UnavailableError(Format("{}: it {}.", kMisbehaviour, what));
+}
+
+bool IsMisbehaviour(const absl::Status& failure) {
+  return ToStd(failure.message()).starts_with(kMisbehaviour);
 }
 
 Exchange::Exchange(std::string instruction_id, const SdkProgram& program, BundleIo& io,

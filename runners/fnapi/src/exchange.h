@@ -21,6 +21,7 @@ namespace joist::internal {
 
 // The failure of a harness that did `what`, which the protocol forbids.
 absl::Status Misbehaved(std::string_view what);
+bool IsMisbehaviour(const absl::Status& failure);
 
 // Hands what arrives to a BundleIo, and decides when the bundle has ended and how. Thread-safe.
 class Exchange {

@@ -1,5 +1,6 @@
 #include "fn_worker.h"
 
+#include "exchange.h"
 #include "fn_attempt.h"
 #include "joist/fnapi/environment.h"
 #include "joist/fnapi/random_id.h"
@@ -58,7 +59,8 @@ absl::Status FnWorker::Start() {
                absl::FormatDuration(patience_))));
   }
   absl::Status failure = Explain(connection_->break_reason());
-  if (!absl::IsUnavailable(failure)) return failure;
+  // A worker that misbehaves is alive, so its exit is not worth waiting for.
+  if (!absl::IsUnavailable(failure) || IsMisbehaviour(failure)) return failure;
   const std::string message = Format("A worker failed to start. {}", failure.message());
   return is_overdue ? absl::DeadlineExceededError(message) : absl::UnavailableError(message);
 }
