@@ -75,6 +75,8 @@ def make_late(pair):
     return window.TimestampedValue(pair, time.time() - (3600 if pair[1] % 2 else 0))
 
 
+# The threads of a Python worker that is cut off end with exceptions.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_stream_is_shown_live(browser, client, options, tmp_path):
     pipeline = beam.Pipeline(options=options(streaming=True, on=client.server))
     (
