@@ -2,6 +2,7 @@ package joist.cluster;
 
 import java.io.Serializable;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * One stage of a job, and the stages that send to its main input and to its side inputs.
@@ -22,6 +23,15 @@ public record Stage(
   /** How many tasks it has. With no main input there is nothing to share out. */
   public int width(int parallelism) {
     return mainFeeders.isEmpty() ? 1 : parallelism;
+  }
+
+  /** Those of both kinds, so one may come twice. */
+  public Stream<Integer> feeders() {
+    return Stream.concat(mainFeeders.stream(), sideFeeders.stream());
+  }
+
+  public boolean reads(Stage other) {
+    return mainFeeders.contains(other.id) || sideFeeders.contains(other.id);
   }
 
   public boolean isRoot() {

@@ -144,6 +144,9 @@ final class Application {
 
     // The data is in arrays of bytes, and Kryo cannot write the records around them.
     own.set("spark.serializer", JavaSerializer.class.getName());
+
+    // Each stream of a shuffle holds on to this many objects, and one may be a whole parcel.
+    own.setIfMissing("spark.serializer.objectStreamReset", "4");
     append(own, "spark.plugins", Relay.class.getName());
     if (!isLocal()) {
       append(own, "spark.jars", JavaSparkContext.jarOfClass(Application.class)[0]);

@@ -79,7 +79,9 @@ final class JobRun {
     try {
       return run.compute();
     } catch (Exception failure) { // Scala does not declare its SparkException.
-      throw new JobFailure("Spark gave up on '" + stage.name() + "': " + failure.getMessage());
+      String cause = String.valueOf(failure.getMessage());
+      String withoutStack = cause.split("\n\tat [\\w$./]+\\(\\w+\\.(java|scala):", 2)[0];
+      throw new JobFailure("Spark gave up on '" + stage.name() + "': " + withoutStack);
     }
   }
 

@@ -72,7 +72,7 @@ final class Round {
     }
     Set<Integer> chosen = new HashSet<>();
     for (Stage stage : all) {
-      boolean isFed = feedersOf(stage).anyMatch(chosen::contains);
+      boolean isFed = stage.feeders().anyMatch(chosen::contains);
       if ((isFed || due.contains(stage)) && !states.get(stage.id()).isDone()) {
         chosen.add(stage.id());
       }
@@ -82,7 +82,7 @@ final class Round {
 
   // Returns false if some input has changed since this pass saw it.
   private boolean bringUpToDate(Stage stage) {
-    Set<Long> attempts = attemptsOf(runsOf(feedersOf(stage)));
+    Set<Long> attempts = attemptsOf(runsOf(stage.feeders()));
     if (!attempts.equals(attemptsRead.put(stage.id(), attempts))) {
       StageRun outdated = runs.put(stage.id(), prepare(stage));
       if (outdated != null) {
@@ -128,10 +128,6 @@ final class Round {
 
   private List<StageRun> runsOf(Stream<Integer> stages) {
     return stages.distinct().filter(runs::containsKey).map(runs::get).toList();
-  }
-
-  private static Stream<Integer> feedersOf(Stage stage) {
-    return Stream.concat(stage.mainFeeders().stream(), stage.sideFeeders().stream());
   }
 
   private static Set<Long> attemptsOf(List<StageRun> producers) {

@@ -6,6 +6,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
 
@@ -39,7 +40,9 @@ final class Workers implements ExecutorPlugin {
 
   /** This executor, as a task names it among its preferred locations. */
   String location() {
-    return "executor_" + executor.hostname() + "_" + executor.executorID();
+    // PluginContext.hostname() throws on a cluster, where an executor has no port for RPC.
+    String host = SparkEnv.get().blockManager().blockManagerId().host();
+    return "executor_" + host + "_" + executor.executorID();
   }
 
   JobWorker of(SparkJob job) {
