@@ -170,16 +170,24 @@ struct Award {
   Flags flags;
 };
 
-// Two shuffles and a side input carry the same random tickets, and must agree on them.
+struct Describe {
+  std::string operator()(const Keyed& ticket) const {
+    return kind + " " + std::to_string(ticket.second) + " " + std::to_string(ticket.first);
+  }
+
+  std::string kind;
+};
+
+// Two shuffles, a side input and a sink of their own get the same random tickets, and must agree on
+// them.
 void AddLotteryJob(const joist::Pipeline& pipeline, const Flags& flags) {
   const auto tickets =
       pipeline | joist::Impulse() | joist::Named("Make", joist::ParDo(MakeNumbers<false>{flags})) |
       joist::Named("Deal", joist::Reshuffle()) | joist::Named("Draw", joist::Map(Draw{flags}));
-  const auto entries = tickets | joist::Reshuffle() |
-                       joist::Named("Enter", joist::Map([](const Keyed& ticket) {
-                                      return "entry " + std::to_string(ticket.second) + " " +
-                                             std::to_string(ticket.first);
-                                    }));
+  tickets | joist::Named("Copy", joist::Map(Describe{"copy"})) |
+      joist::Named("WriteCopies", joist::WriteText(flags.output + "/part-copies"));
+  const auto entries =
+      tickets | joist::Reshuffle() | joist::Named("Enter", joist::Map(Describe{"entry"}));
   const auto total = tickets | joist::Keys() | joist::CombineGlobally(joist::Sum());
   const auto awards =
       tickets | joist::GroupByKey() |

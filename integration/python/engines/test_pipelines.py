@@ -17,6 +17,7 @@ from apache_beam.transforms.external import SchemaAwareExternalTransform
 from support import jobs
 from support.conformance import conform
 from support.durable_jobs import tally_result
+from support.environments import boot_flags
 from support.jobs import FinishedJob
 from support.services import joist_service
 from support.words import as_lines, count_words, random_text, read_shards
@@ -52,7 +53,7 @@ def test_the_whole_conformance_kit_passes(server, programs, tmp_path, group):
     assert report.not_passed() == {}
 
 
-def test_python_counts_words_with_its_metrics_and_logs(server, options, tmp_path):
+def test_python_counts_words_with_its_metrics_and_logs(server, options, programs, tmp_path):
     text = random_text(seed=1, lines=200)
     (tmp_path / "text").write_text(text)
     prefix = tmp_path / "counts" / "part"
@@ -61,7 +62,7 @@ def test_python_counts_words_with_its_metrics_and_logs(server, options, tmp_path
         Metrics.counter("test", "lines").inc()
         return re.findall(r"[A-Za-z']+", line)
 
-    pipeline = beam.Pipeline(options=options())
+    pipeline = beam.Pipeline(options=options(*boot_flags(programs)))
     lines = pipeline | beam.io.ReadFromText(str(tmp_path / "text"))
     counts = lines | "Split" >> beam.FlatMap(split) | beam.combiners.Count.PerElement()
     counts | beam.MapTuple(lambda word, n: f"{word}: {n}") | beam.io.WriteToText(str(prefix))

@@ -41,8 +41,10 @@ def check_one_draw(lines):
     rows = [line.split() for line in lines]
     entries = sorted((int(row[1]), int(row[2])) for row in rows if row[0] == "entry")
     awards = sorted((int(row[1]), int(row[2])) for row in rows if row[0] == "award")
+    copies = sorted((int(row[1]), int(row[2])) for row in rows if row[0] == "copy")
     assert [number for number, _ in entries] == list(range(TICKETS))
     assert awards == entries
+    assert copies == entries
     assert [int(row[1]) for row in rows if row[0] == "total"] == [sum(dict(entries).values())]
 
 
@@ -52,6 +54,7 @@ def test_a_batch_job_never_mixes_two_attempts_of_random_code(cluster, server, cp
     wait_until(lambda: cpp.values("waiting"), "the last consumer of the tickets")
     drawer = int(cpp.values("drew")[0].split()[0])
     holder = int(cpp.values("waiting")[0])
+    assert not list(cpp.output.glob("part-*")), "a sink has published tickets that may yet be lost"
 
     for jvm in {cluster.task_jvm_of(drawer), cluster.task_jvm_of(holder)}:
         cluster.kill(jvm)

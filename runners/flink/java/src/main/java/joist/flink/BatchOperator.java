@@ -22,7 +22,9 @@ final class BatchOperator extends StageOperator implements BoundedOneInput {
   @Override
   public void open() throws Exception {
     openTask(StageTask.Pace.IN_TURNS, List.of());
-    task.checkpointComplete(StageTask.NO_CHECKPOINTS);
+    if (!stage.needsStableInput()) {
+      task.checkpointComplete(StageTask.NO_CHECKPOINTS);
+    }
   }
 
   @Override
@@ -32,6 +34,8 @@ final class BatchOperator extends StageOperator implements BoundedOneInput {
 
   @Override
   public void endInput() throws Exception {
+    // Only now is it certain that Flink has lost none of the input.
+    task.checkpointComplete(StageTask.NO_CHECKPOINTS);
     task.endInput();
     while (!isDone) {
       handleNext(true);

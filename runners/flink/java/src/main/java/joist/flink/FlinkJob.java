@@ -5,6 +5,8 @@ import java.io.InputStream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import joist.cluster.JobPlan;
 import joist.cluster.Stage;
 import org.apache.flink.api.common.RuntimeExecutionMode;
@@ -35,8 +37,8 @@ public final class FlinkJob {
   private final StreamExecutionEnvironment environment;
   private final JobPlan plan;
   private final boolean isBatch;
-  private final List<SingleOutputStreamOperator<Tuple4<Integer, Integer, Long, Boolean>>> stages =
-      new ArrayList<>();
+  private final Map<Integer, SingleOutputStreamOperator<Tuple4<Integer, Integer, Long, Boolean>>>
+      stages = new TreeMap<>();
 
   private FlinkJob(StreamExecutionEnvironment environment, JobPlan plan) {
     this.environment = environment;
@@ -106,14 +108,16 @@ public final class FlinkJob {
                 StageOperator.PARCELS)
             .setParallelism(1)
             .uid("joist:start");
-    for (Stage stage : plan.stages()) {
-      stages.add(addStage(stage, stage.isRoot() ? rounds : inputOf(stage)));
+    Phases phases = new Phases(plan);
+    for (Stage stage : phases.inOrder()) {
+      List<Integer> awaited = isBatch ? phases.awaitedBy(stage) : List.of();
+      stages.put(stage.id(), addStage(stage, stage.isRoot() ? rounds : inputOf(stage, awaited)));
     }
     if (isBatch) {
       return;
     }
     SingleOutputStreamOperator<Void> end =
-        union(stages)
+        union(List.copyOf(stages.values()))
             .global()
             .transform("End", Types.VOID, new RoundCollector(plan, environment.getParallelism()))
             .setParallelism(1)
@@ -144,7 +148,8 @@ public final class FlinkJob {
     return output;
   }
 
-  private DataStream<Tuple2<Integer, byte[]>> inputOf(Stage stage) {
+  // The edge from a stage that is only awaited stays empty.
+  private DataStream<Tuple2<Integer, byte[]>> inputOf(Stage stage, List<Integer> awaited) {
     List<DataStream<Tuple2<Integer, byte[]>>> edges = new ArrayList<>();
     for (int feeder : stage.mainFeeders()) {
       edges.add(
@@ -153,7 +158,9 @@ public final class FlinkJob {
               .getSideOutput(StageOperator.edgeTo(stage.id(), false))
               .partitionCustom(new Address(), new Address()));
     }
-    for (int feeder : stage.sideFeeders()) {
+    List<Integer> broadcasters = new ArrayList<>(stage.sideFeeders());
+    broadcasters.addAll(awaited);
+    for (int feeder : broadcasters) {
       edges.add(
           stages.get(feeder).getSideOutput(StageOperator.edgeTo(stage.id(), true)).broadcast());
     }
