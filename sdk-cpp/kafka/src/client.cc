@@ -49,6 +49,10 @@ bool IsPermanent(rd_kafka_resp_err_t code) {
   }
 }
 
+bool IsSlow(rd_kafka_resp_err_t code) {
+  return code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT;
+}
+
 // The broker blames the credentials, though the fault is in the client's last message.
 std::string WithScramHint(const std::string& error) {
   constexpr int kFirstSoundVersion = 0x020601ff;
@@ -161,7 +165,7 @@ int64_t KafkaClient::OffsetAt(int partition, Timestamp time) {
 // rd_kafka_query_watermark_offsets would do for the two ends, but it outlasts its timeout.
 int64_t KafkaClient::ListOffset(int partition, int64_t query) {
   int64_t offset = 0;
-  Ask(Format("look into partition {} of", partition), [&](int timeout_ms) {
+  const auto request = [&](int timeout_ms) {
     const KafkaOffsetList list = ListOf(partition, query);
     const rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(handle(), list.get(), timeout_ms);
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return code;
@@ -169,6 +173,16 @@ int64_t KafkaClient::ListOffset(int partition, int64_t query) {
     const bool is_unanswered = query < 0 && offset < 0;
     if (list->elems->err != RD_KAFKA_RESP_ERR_NO_ERROR || !is_unanswered) return list->elems->err;
     return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+  };
+  Ask(Format("look into partition {} of", partition), [&](int timeout_ms) {
+    rd_kafka_resp_err_t code = request(timeout_ms);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || IsSlow(code)) return code;
+
+    // For this request librdkafka would go on using the partitions and leaders that it last saw.
+    const bool exists = partition < CountPartitions();
+    code = request(timeout_ms);
+    const bool is_lagging = exists && code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    return is_lagging ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : code;
   });
   return offset;
 }
@@ -183,8 +197,7 @@ void KafkaClient::Ask(const std::string& action,
                       const std::function<rd_kafka_resp_err_t(int timeout_ms)>& request) {
   rd_kafka_resp_err_t code = request(kFirstTimeoutMs);
   ServeEvents();
-  const bool is_slow = code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT;
-  if (is_slow && connection_error_.empty()) code = request(kSecondTimeoutMs);
+  if (IsSlow(code) && connection_error_.empty()) code = request(kSecondTimeoutMs);
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) Fail(action, code);
   connection_error_.clear();
 }

@@ -118,15 +118,26 @@ struct ReadPartition {
 
   Continuation Process(const Assignment& assignment, RestrictionTracker<KafkaRange>& tracker,
                        WatermarkEstimator& watermark, Emitter<KafkaRecord>& emit) {
-    static const Counter records_read("kafka", "records_read");
     const OffsetRange offsets = tracker.restriction().offsets;
     if (offsets.begin >= offsets.end) return Continuation::Stop();
     if (!*readers) readers->emplace(source);
     KafkaPartitionReader& reader = (*readers)->Of(assignment.partition);
-    reader.Seek(offsets.begin);
+    try {
+      reader.Seek(offsets.begin);
+      return Read(reader, tracker, watermark, emit);
+    } catch (const KafkaUnavailable& failure) {
+      KafkaOutage outage = tracker.restriction().outage;
+      outage.Endure(failure, WallTime(), source.cluster.outage_limit);
+      tracker.TryClaim(outage);
+      return Continuation::Resume(kDiscoveryInterval);
+    }
+  }
 
+  Continuation Read(KafkaPartitionReader& reader, RestrictionTracker<KafkaRange>& tracker,
+                    WatermarkEstimator& watermark, Emitter<KafkaRecord>& emit) const {
+    static const Counter records_read("kafka", "records_read");
     const Timestamp now = WallTime();
-    int64_t unclaimed = offsets.begin;
+    int64_t unclaimed = reader.position();
     for (int count = 1; const KafkaRecord* record = reader.Peek(); ++count) {
       if (!tracker.TryClaim(record->offset)) return Continuation::Stop();
       const Timestamp time = record->message.timestamp.value_or(now);
@@ -145,15 +156,10 @@ struct ReadPartition {
 
   Continuation Pause(KafkaPartitionReader& reader, RestrictionTracker<KafkaRange>& tracker,
                      WatermarkEstimator& watermark) const {
-    KafkaOutage outage = tracker.restriction().outage;
-    try {
-      if (outage.has_begun() || reader.IsQuestionDue()) FollowClockIfIdle(reader, watermark);
-      outage = {};
-    } catch (const KafkaUnavailable& failure) {
-      outage.Endure(failure, WallTime(), source.cluster.outage_limit);
+    if (tracker.restriction().outage.has_begun() || reader.IsQuestionDue()) {
+      FollowClockIfIdle(reader, watermark);
     }
-    tracker.TryClaim(outage);
-    if (outage.has_begun()) return Continuation::Resume(kDiscoveryInterval);
+    tracker.TryClaim(KafkaOutage());
     const Duration quiet = WallTime() - reader.last_arrival();
     return Continuation::Resume(std::clamp(quiet / kQuietTimePerPause, kLeastPause, kLongestPause));
   }
