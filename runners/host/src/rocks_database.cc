@@ -21,6 +21,7 @@ namespace joist::internal {
 namespace {
 
 constexpr const char* kMarkFile = "SYNCED";
+constexpr const char* kUnusedKey = "";  // No real key is empty.
 
 rocksdb::Slice ToSlice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
@@ -34,7 +35,8 @@ class SilentLogger final : public rocksdb::Logger {
 bool IsDiskFull(const rocksdb::Status& status) {
   const std::string cause = status.ToString();
   return status.IsNoSpace() || cause.find("File too large") != std::string::npos ||
-         cause.find("quota exceeded") != std::string::npos;
+         cause.find("quota exceeded") != std::string::npos ||
+         cause.find("Writer has previous error") != std::string::npos;  // Any other is fatal first.
 }
 
 // Leaves it to the next write to recover from a full disk. RocksDB would take a quota or a limit on
@@ -127,8 +129,7 @@ class RocksDatabase final : public Database {
   }
 
   absl::Status Write(const DatabaseBatch& batch) override {
-    // After a failed write RocksDB takes no more, until it has been asked to recover.
-    if (has_failed_.exchange(false)) rocks_->Resume().PermitUncheckedError();
+    if (has_failed_.exchange(false)) Recover();
 
     rocksdb::WriteBatch rocks_batch;
     rocksdb::Status status = Translate(batch, rocks_batch);
@@ -157,6 +158,16 @@ class RocksDatabase final : public Database {
       if (!status.ok()) return status;
     }
     return rocksdb::Status::OK();
+  }
+
+  // After a failed write RocksDB takes no more until it is resumed, and its log takes none ever
+  // again. It starts a new log only if it has something to flush, so it is given something.
+  void Recover() {
+    if (!rocks_->Resume().ok()) return;
+    rocksdb::WriteOptions unlogged;
+    unlogged.disableWAL = true;
+    rocks_->Delete(unlogged, kUnusedKey).PermitUncheckedError();
+    if (!rocks_->FlushWAL(/*sync=*/true).ok()) rocks_->Resume().PermitUncheckedError();
   }
 
   // An idle database would otherwise keep the erased files for ever.
