@@ -250,21 +250,18 @@ class ClientCommands {
   bool wants_attempted_ = false;
 };
 
-CLI::App* AddBoot(CLI::App& app, BootRequest& request) {
-  CLI::App* const boot = app.add_subcommand(
-      "boot", "Start a Python, Java or Go worker. For a PROCESS environment, name joist-boot");
-  boot->add_option("--id", request.worker_id, "The runner's name for the worker")->required();
-  boot->add_option("--provision_endpoint", request.provision_endpoint, "HOST:PORT")->required();
+void AddBootFlags(CLI::App& boot, BootRequest& request) {
+  boot.add_option("--id", request.worker_id, "The runner's name for the worker")->required();
+  boot.add_option("--provision_endpoint", request.provision_endpoint, "HOST:PORT")->required();
   const char* const fallback = "HOST:PORT, if the provision service names none";
-  boot->add_option("--control_endpoint", request.control_endpoint, fallback);
-  boot->add_option("--logging_endpoint", request.logging_endpoint, fallback);
-  boot->add_option("--artifact_endpoint", request.artifact_endpoint, fallback);
-  boot->add_option("--semi_persist_dir", request.semi_persist_directory, "For the worker's files")
+  boot.add_option("--control_endpoint", request.control_endpoint, fallback);
+  boot.add_option("--logging_endpoint", request.logging_endpoint, fallback);
+  boot.add_option("--artifact_endpoint", request.artifact_endpoint, fallback);
+  boot.add_option("--semi_persist_dir", request.semi_persist_directory, "For the worker's files")
       ->capture_default_str();
-  boot->add_option("--sdk", request.sdk, "By default, the one that made the environment")
+  boot.add_option("--sdk", request.sdk, "By default, the one that made the environment")
       ->check(CLI::IsMember({"python", "java", "go"}))
       ->envname("JOIST_SDK");
-  return boot;
 }
 
 // Its arguments, --help among them, are left for the kit to read.
@@ -294,13 +291,17 @@ ExitStatus Main(int argc, char** argv) {
   app.add_flag_callback("--json", use_json, "Print JSON");
   const CLI::App* const conform = AddConform(app);
   BootRequest boot_request;
-  CLI::App* const boot = AddBoot(app, boot_request);
+  CLI::App* const boot = app.add_subcommand(
+      "boot", "Start a Python, Java or Go worker. For a PROCESS environment, name joist-boot");
+  AddBootFlags(*boot, boot_request);
+  CLI::App link("Starts a Python, Java or Go worker.", "joist-boot");
+  AddBootFlags(link, boot_request);
   app.footer(kExamples);  // Last, or the subcommands would inherit it.
   const bool is_called_boot = std::filesystem::path(argv[0]).filename() == "joist-boot";
   try {
-    (is_called_boot ? *boot : app).parse(argc, argv);
+    (is_called_boot ? link : app).parse(argc, argv);
   } catch (const CLI::Success& request) {
-    (is_called_boot ? *boot : app).exit(request);
+    (is_called_boot ? link : app).exit(request);
     return ExitStatus::kSuccess;
   } catch (const CLI::ParseError& error) {
     return ReportMistake(error.what(), wants_json);
@@ -315,7 +316,7 @@ ExitStatus Main(int argc, char** argv) {
     status = RunServe(serve_flags);
   } else if (conform->parsed()) {
     status = RunConform({argv + 2, argv + argc});
-  } else if (boot->parsed()) {
+  } else if (is_called_boot || boot->parsed()) {
     status = Boot(boot_request);
   } else {
     status = clients.Run(*app.get_subcommands().front());
