@@ -100,6 +100,10 @@ job_pb::JobInfo ServedJob::Describe() const {
   info.set_job_id(id_);
   info.set_job_name(name_);
   *info.mutable_pipeline_options() = secrets().HideIn(options_);
+  // Clients plan by these, which are the server's own words even if a secret is spelled the same.
+  for (const std::string& key : {OptionKey("engine"), OptionKey("optimizer")}) {
+    (*info.mutable_pipeline_options()->mutable_fields())[key] = options_.fields().at(key);
+  }
   info.set_state(journal_.state().state());
   return info;
 }

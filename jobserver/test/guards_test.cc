@@ -35,6 +35,16 @@ TEST_CASE("of a URL, only the password is secret") {
   CHECK(ShownValue("input", "ssh://anna@host:2222") == "ssh://anna@host:2222");
 }
 
+TEST_CASE("a secret that is named inside another option is hidden") {
+  CHECK(ShownValue("url", "jdbc:x://db/shop?user=anna&password=hunter2&ssl=true") ==
+        "jdbc:x://db/shop?user=anna&password=<hidden>&ssl=true");
+  CHECK(ShownValue("url", "Server=main;Pwd=hunter2") == "Server=main;Pwd=<hidden>");
+  CHECK(ShownValue("option", "variables=DB_PASSWORD=a=b:c,HOME=/home") ==
+        "variables=DB_PASSWORD=<hidden>,HOME=/home");
+  CHECK(ShownValue("config", R"({"command":"boot","env":{"AWS_SECRET_ACCESS_KEY": "a b,c"}})") ==
+        R"({"command":"boot","env":{"AWS_SECRET_ACCESS_KEY": "<hidden>"}})");
+}
+
 TEST_CASE("jobs get their turns in order, and one that leaves the line frees no place") {
   RunQueue queue(1);
   std::string turns;

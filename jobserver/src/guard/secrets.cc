@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -49,6 +50,30 @@ std::string_view PasswordInUrl(std::string_view text) {
   return text.substr(colon + 1, at - colon - 1);
 }
 
+// The values with secret names in `text`, as NAME=VALUE or as "NAME": "VALUE".
+std::vector<std::string_view> SecretsNamedIn(std::string_view text) {
+  std::vector<std::string_view> found;
+  for (size_t at = 0; at < text.size(); ++at) {
+    std::string_view name = text.substr(0, at);
+    std::string_view value = text.substr(at + 1);
+    const bool is_json = text[at] == ':' && name.ends_with('"');
+    if (is_json) {
+      name.remove_suffix(1);
+      while (value.starts_with(' ')) value.remove_prefix(1);
+      if (!value.starts_with('"')) continue;
+      value.remove_prefix(1);
+    } else if (text[at] != '=') {
+      continue;
+    }
+    name.remove_prefix(name.find_last_of("\"=:&;,?/ ") + 1);
+    if (!IsSecretName(name)) continue;
+    value = value.substr(0, value.find_first_of(is_json ? "\"" : "&;, "));
+    found.push_back(value);
+    at = value.data() + value.size() - text.data();
+  }
+  return found;
+}
+
 }  // namespace
 
 Secrets::Secrets(const Struct& options) {
@@ -58,8 +83,11 @@ Secrets::Secrets(const Struct& options) {
 
 void Secrets::Collect(const Value& value, bool is_secret) {
   const std::string_view text = value.string_value();
-  const std::string_view secret = is_secret ? text : PasswordInUrl(text);
-  if (secret.size() >= kShortestSecret) values_.emplace_back(secret);
+  std::vector<std::string_view> secrets = SecretsNamedIn(text);
+  secrets.push_back(is_secret ? text : PasswordInUrl(text));
+  for (const std::string_view secret : secrets) {
+    if (secret.size() >= kShortestSecret) values_.emplace_back(secret);
+  }
   for (const Value& item : value.list_value().values()) Collect(item, is_secret);
   for (const auto& [name, field] : value.struct_value().fields()) {
     Collect(field, is_secret || IsSecretName(name));
