@@ -128,7 +128,21 @@ TEST_CASE("CSV that would be misread is refused with its line and the cause") {
   check("item,unit_price,Day,DAY\n", "1: the header 'item,unit_price,Day,DAY' has more than one");
   check("a,1,2024-01-31\n", "1: no header with the columns item, unit_price, day");
   check("a,1,2024-01-31\n" + kHeader, "1: this could be a title or a row of data");
+  check("a,,2024-01-31\n" + kHeader, "1: this could be a title or a row of data");
+  check("a,N/A,2024-01-31\n" + kHeader, "1: this could be a title or a row of data");
   CHECK_THROWS_WITH(RecordsIn<Note>("title,body\na,b\ntitle,body"), HasText("the header again"));
+}
+
+TEST_CASE("the header of a joined file is skipped only if it has the same columns") {
+  const std::string first = kHeader + "tea,1,2024-02-01\n";
+  CHECK(RecordsIn<Sale>(first + "\"Item\",Unit Price,DAY\ntea,1,2024-02-01") ==
+        Sales(2, {"tea", 1, kFebruary1}));
+  const auto is_refused = HasText("line 3: this is a second header");
+  CHECK_THROWS_WITH(RecordsIn<Sale>(first + "unit_price,item,day"), is_refused);
+  CHECK_THROWS_WITH(RecordsIn<Sale>(first + "shop,item,unit_price,day"), is_refused);
+  CHECK_THROWS_WITH(RecordsIn<Note>("title,body\na,b\nbody,title"), is_refused);
+  CHECK_THROWS_WITH(RecordsIn<Note>("title,body\na,b\nTitle,Body"), HasText("the header again"));
+  CHECK(RecordsIn<Price>("price,kind\n3,price") == std::vector<Price>{{3}});
 }
 
 TEST_CASE("no text that WriteCsv writes starts a formula, and numbers keep their sign") {
@@ -150,7 +164,7 @@ TEST_CASE("any text survives being written as CSV and read again") {
   };
   for (const char delimiter : {',', ';', '\t', ' '}) {
     const RecordFormat format{.delimiter = delimiter, .guards_formulas = false};
-    Notes notes{{"title", "body"}, {"", std::nullopt}};
+    Notes notes{{"title", "body"}, {"Body", "title"}, {"", std::nullopt}};
     while (notes.size() < 500) notes.push_back({any_text(), any_text()});
     std::string text = "title"s + delimiter + "body\n";
     for (const Note& note : notes) text += LineOf(note, format) + "\n";

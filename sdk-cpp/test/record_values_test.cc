@@ -88,7 +88,8 @@ TEST_CASE("a date that is ambiguous, impossible or unknown is refused") {
   for (const char* text : {"2023-02-29", "2024-13-01", "13/14/2024", "2024-01-31 25:00"}) {
     CHECK_THROWS_WITH(MillisOf(text), HasText("does not exist"));
   }
-  for (const char* text : {"31/01/24", "45322", "2024-01-31 10:00 EST", "2024-01-31 13:00 PM"}) {
+  for (const char* text : {"31/01/24", "45322", "2024-01-31 10:00 EST", "2024-01-31 13:00 PM",
+                           "2024-01-31 09:00-17:00"}) {
     CHECK_THROWS_WITH(MillisOf(text), HasText("not a date in a known form"));
   }
 }

@@ -135,6 +135,7 @@ TEST_CASE("ReadText refuses what it would misread") {
   };
   check("", "is empty");
   check(files / "*", "no file matches");
+  check(files / "**/*.txt", "cannot have '**'");
   check(files.path(), "is a directory");
   check("/dev/null", "not a regular file");
   check("unknown://bucket/file", "no file system serves");

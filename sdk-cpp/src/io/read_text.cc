@@ -21,6 +21,11 @@ constexpr int64_t kBeyondAnyFile = std::numeric_limits<int64_t>::max();
 
 void CheckOptions(const FileSource& source) {
   if (source.glob.empty()) throw std::invalid_argument("the path of its input is empty");
+  // Beam's SDKs take it for any depth, and glob() would silently read just one.
+  if (source.glob.find("**") != std::string::npos) {
+    throw std::invalid_argument(
+        "a glob cannot have '**': write '*/' for each level of directories");
+  }
   if (source.text.max_line_bytes < 1) {
     throw std::invalid_argument("WithMaxLineBytes takes a positive number");
   }

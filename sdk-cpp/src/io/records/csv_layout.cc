@@ -196,16 +196,20 @@ void InferSpelling(const CsvSample& sample, size_t first_line, const RecordForma
 bool CouldBeData(const SampledRow& row, const FieldShape& shape, const CsvLayout& layout) {
   if (row.cells.size() != layout.width) return false;
   ByteWriter ignored;
+  size_t values = 0;
   for (size_t i = 0; i < shape.parts.size(); ++i) {
+    const FieldShape& field = shape.parts[i];
     const std::string& text = row.cells[layout.columns[i]];
-    if (text.empty()) return false;
+    const bool is_text = field.kind == FieldShape::Kind::kString;
+    if (is_text ? text.empty() : field.is_optional && IsPlaceholder(text)) continue;
+    ++values;
     try {
-      EncodeScalar(text, shape.parts[i], layout.spelling, ignored);
+      EncodeScalar(text, field, layout.spelling, ignored);
     } catch (const BadValue&) {
       return false;
     }
   }
-  return true;
+  return values >= std::min<size_t>(2, shape.parts.size());  // `Sales,,` is a title.
 }
 
 }  // namespace

@@ -17,12 +17,15 @@ bool IsEmpty(const CsvCell& cell) { return cell.text.empty() && !cell.is_quoted;
 class CsvParser final : public RecordParser {
  public:
   CsvParser(TextFile& file, const RecordFormat& format)
-      : file_(file), fields_(format.row.parts), layout_(FindCsvLayout(file, format)) {}
+      : file_(file),
+        fields_(format.row.parts),
+        is_all_text_(std::ranges::all_of(fields_, IsText)),
+        layout_(FindCsvLayout(file, format)) {}
 
   TextPosition start() const override { return layout_.start; }
 
   std::optional<std::string_view> Next(NumberedLines& lines) override {
-    const int64_t first_line = lines.position().line;
+    first_line_ = lines.position().line;
     std::optional<std::string_view> line = lines.Next();
     if (!line) return line;
     // Files that were joined end to end each bring their mark.
@@ -32,7 +35,7 @@ class CsvParser final : public RecordParser {
     while ((line = lines.Next())) {
       joined_.append("\n").append(*line);
       if (joined_.size() > file_.max_line_bytes()) {
-        file_.FailAtLine(first_line,
+        file_.FailAtLine(first_line_,
                          Format("a quote is not closed within the limit of {} bytes for a row, "
                                 "which WithMaxLineBytes() sets",
                                 file_.max_line_bytes()));
@@ -43,9 +46,24 @@ class CsvParser final : public RecordParser {
   }
 
   bool Encode(std::string_view record, ByteWriter& out) override {
-    if (IsHeaderAgain(record)) return false;
     SplitCsvRow(record, layout_.delimiter, cells_);
     if (std::ranges::all_of(cells_, IsEmpty)) return false;
+    if (record == layout_.header || (is_all_text_ && NamesAllFields())) {
+      CheckSecondHeader(record);
+      return false;
+    }
+    try {
+      EncodeCells(record, out);
+      return true;
+    } catch (const BadValue&) {
+      if (!NamesAllFields()) throw;
+    }
+    CheckSecondHeader(record);
+    return false;
+  }
+
+ private:
+  void EncodeCells(std::string_view record, ByteWriter& out) {
     if (cells_.size() != layout_.width) {
       throw BadValue(Format("the row {} has {} cells instead of {}", Excerpt(record), cells_.size(),
                             layout_.width));
@@ -58,10 +76,8 @@ class CsvParser final : public RecordParser {
         throw BadValue(Format("column '{}': {}", fields_[i].name, error.what()));
       }
     }
-    return true;
   }
 
- private:
   const CsvCell& CellOf(size_t field) const { return cells_[layout_.columns[field]]; }
 
   bool IsNull(size_t field) const {
@@ -69,19 +85,43 @@ class CsvParser final : public RecordParser {
     return IsText(fields_[field]) ? IsEmpty(CellOf(field)) : IsPlaceholder(CellOf(field).text);
   }
 
-  // As in files that were joined end to end.
-  bool IsHeaderAgain(std::string_view record) const {
-    if (record.empty() || record != layout_.header) return false;
-    if (std::ranges::all_of(fields_, IsText)) {
-      throw BadValue("this could be the header again or a row of data: remove it, or quote a cell");
+  // Where any row could be data, quotes say that it is. So does a lone field's own column.
+  bool NamesAllFields() const {
+    if (layout_.header.empty()) return false;
+    if (fields_.size() == 1 && !HasSameColumns()) return false;
+    return std::ranges::all_of(fields_, [&](const FieldShape& field) {
+      return std::ranges::any_of(cells_, [&](const CsvCell& cell) {
+        return !(is_all_text_ && cell.is_quoted) && IsSameName(cell.text, field.name);
+      });
+    });
+  }
+
+  bool HasSameColumns() const {
+    if (cells_.size() != layout_.width) return false;
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      if (!IsSameName(CellOf(i).text, fields_[i].name)) return false;
     }
     return true;
   }
 
+  // Files that were joined end to end each bring their header. Throws unless it can be skipped.
+  void CheckSecondHeader(std::string_view record) const {
+    if (record != layout_.header && !HasSameColumns()) {
+      file_.FailAtLine(first_line_,
+                       "this is a second header, with other columns than the first: read the "
+                       "joined files apart");
+    }
+    if (is_all_text_) {
+      throw BadValue("this could be the header again or a row of data: remove it, or quote a cell");
+    }
+  }
+
   const TextFile& file_;
   const std::vector<FieldShape>& fields_;
+  const bool is_all_text_;
   const CsvLayout layout_;
-  std::string joined_;  // A row of several lines.
+  int64_t first_line_ = 0;  // Of the latest row.
+  std::string joined_;      // A row of several lines.
   std::vector<CsvCell> cells_;
   std::string scratch_;
 };

@@ -125,7 +125,7 @@ bool TakeZone(TextCursor& text, WrittenTime& time) {
     return false;
   }
   time.offset_minutes = (is_behind ? -1 : 1) * (60 * hours + minutes);
-  return hours < 24 && minutes < 60;
+  return hours <= 14 && minutes < 60;  // `09:00-17:00` is a range.
 }
 
 bool TakeTimeOfDay(TextCursor& text, WrittenTime& time) {

@@ -21,17 +21,16 @@ namespace {
 
 using Kind = FieldShape::Kind;
 
-std::string Simplified(std::string_view name) {
-  std::string simple;
+void SkipSeparators(std::string_view& name) {
   while (!name.empty()) {
-    const size_t size = name.starts_with(kNoBreakSpace) ? kNoBreakSpace.size() : 1;
-    const char c = name.front();
-    if (size == 1 && !absl::ascii_isspace(c) && c != '_' && c != '-') {
-      simple += absl::ascii_tolower(c);
+    if (name.starts_with(kNoBreakSpace)) {
+      name.remove_prefix(kNoBreakSpace.size());
+    } else if (absl::ascii_isspace(name.front()) || name.front() == '_' || name.front() == '-') {
+      name.remove_prefix(1);
+    } else {
+      return;
     }
-    name.remove_prefix(size);
   }
-  return simple;
 }
 
 std::string_view Trimmed(std::string_view text) {
@@ -125,6 +124,15 @@ Spelling SpellingOf(const RecordFormat& format) {
 bool IsNumber(const FieldShape& field) { return field.kind <= Kind::kDouble; }
 bool IsScalar(const FieldShape& field) { return field.kind <= Kind::kTimestamp; }
 
+bool IsSameName(std::string_view a, std::string_view b) {
+  for (;; a.remove_prefix(1), b.remove_prefix(1)) {
+    SkipSeparators(a);
+    SkipSeparators(b);
+    if (a.empty() || b.empty()) return a.empty() && b.empty();
+    if (absl::ascii_tolower(a.front()) != absl::ascii_tolower(b.front())) return false;
+  }
+}
+
 std::vector<size_t> FindName(std::span<const std::string_view> names, const FieldShape& row,
                              const FieldShape& field) {
   std::vector<size_t> places;
@@ -132,10 +140,9 @@ std::vector<size_t> FindName(std::span<const std::string_view> names, const Fiel
     if (names[i] == field.name) places.push_back(i);
   }
   if (!places.empty()) return places;
-  const std::string wanted = Simplified(field.name);
   for (size_t i = 0; i < names.size(); ++i) {
     const bool is_taken = std::ranges::count(row.parts, names[i], &FieldShape::name) > 0;
-    if (!is_taken && Simplified(names[i]) == wanted) places.push_back(i);
+    if (!is_taken && IsSameName(names[i], field.name)) places.push_back(i);
   }
   return places;
 }

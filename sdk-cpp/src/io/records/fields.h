@@ -30,8 +30,10 @@ Spelling SpellingOf(const RecordFormat& format);
 bool IsNumber(const FieldShape& field);
 bool IsScalar(const FieldShape& field);
 
-// The places in `names` of that of one of the row's fields. If none is exact, case, spaces,
-// underscores and hyphens do not count.
+// Case, spaces, underscores and hyphens do not count.
+bool IsSameName(std::string_view a, std::string_view b);
+
+// The places in `names` of that of one of the row's fields: the exact ones, if there are any.
 std::vector<size_t> FindName(std::span<const std::string_view> names, const FieldShape& row,
                              const FieldShape& field);
 

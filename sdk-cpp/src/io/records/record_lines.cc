@@ -52,7 +52,8 @@ std::string FormatCsvRow(ByteReader& in, const RecordFormat& format) {
     const std::string cell =
         AsCell(FormatScalar(in, fields[i]), fields[i].kind == Kind::kString, format);
     // With quotes, no row is taken for the header.
-    line += cell == fields[i].name ? Quoted(cell) : cell;
+    const auto is_named = [&](const FieldShape& field) { return IsSameName(cell, field.name); };
+    line += !cell.starts_with('"') && std::ranges::any_of(fields, is_named) ? Quoted(cell) : cell;
   }
   const bool is_all_null = line.size() < fields.size();  // A reader would pass over it.
   return is_all_null ? "\"\"" + line : line;
