@@ -31,6 +31,12 @@ std::string ReceiptFor(const std::string& path, uint32_t checksum) {
   return Format("{}#{:08x}", path, checksum);
 }
 
+bool HoldsShard(const std::string& path, const std::string& receipt) {
+  FileSystem& files = FileSystemFor(path);
+  return files.Exists(path) &&
+         ReceiptFor(PathInReceipt(receipt), ChecksumOf(*files.Open(path))) == receipt;
+}
+
 }  // namespace
 
 std::string RandomName() {
@@ -77,9 +83,7 @@ void MoveIntoPlace(const std::string& receipt, const std::string& target) {
   const std::string path = PathInReceipt(receipt);
   const auto is_moved = [&] {
     if (files.Exists(path)) return false;
-    // The target may be an earlier job's.
-    if (files.Exists(target) && ReceiptFor(path, ChecksumOf(*files.Open(target))) == receipt)
-      return true;
+    if (HoldsShard(target, receipt)) return true;  // It may be an earlier job's.
     throw std::runtime_error(
         Format("'{}' is gone, and was to become '{}'. Run the job again, and leave its temporary "
                "directory alone.",
@@ -90,6 +94,32 @@ void MoveIntoPlace(const std::string& receipt, const std::string& target) {
   } catch (const std::exception&) {
     // The attempt of a server that has died may still be running beside this one.
     if (!is_moved()) throw;
+  }
+}
+
+void TakeBackRenumbered(const std::vector<std::string>& receipts,
+                        const std::vector<std::string>& targets,
+                        std::vector<std::string> published) {
+  if (published.empty()) return;
+  FileSystem& files = FileSystemFor(published.front());
+  std::vector<std::string> missing;
+  for (size_t i = 0; i < receipts.size(); ++i) {
+    if (files.Exists(PathInReceipt(receipts[i]))) continue;
+    if (HoldsShard(targets[i], receipts[i])) {
+      std::erase(published, targets[i]);
+    } else {
+      missing.push_back(receipts[i]);
+    }
+  }
+  if (missing.empty()) return;
+  for (const std::string& path : published) {
+    const uint32_t checksum = ChecksumOf(*files.Open(path));
+    const auto receipt = std::ranges::find_if(missing, [&](const std::string& each) {
+      return ReceiptFor(PathInReceipt(each), checksum) == each;
+    });
+    if (receipt == missing.end()) continue;
+    files.Rename(path, PathInReceipt(*receipt));
+    missing.erase(receipt);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "io/compressor.h"
 #include "joist/io/file_system.h"
@@ -53,6 +54,12 @@ std::string PathInReceipt(const std::string& receipt);
 // Gives a complete shard its final name, unless an earlier attempt has. Throws if the shard is
 // gone.
 void MoveIntoPlace(const std::string& receipt, const std::string& target);
+
+// An engine that runs some writers again after an attempt to publish renumbers the shards of the
+// others. This takes those back from among `published`, so that they can be moved to `targets`.
+void TakeBackRenumbered(const std::vector<std::string>& receipts,
+                        const std::vector<std::string>& targets,
+                        std::vector<std::string> published);
 
 // For the step that moves shards into place. With weak productions it could otherwise publish the
 // files of bundles that a crash then undoes.

@@ -77,25 +77,35 @@ struct Publish {
     }
 
     std::vector<std::string> targets;
+    while (targets.size() < receipts.size()) {
+      targets.push_back(
+          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), receipts.size(), style.suffix));
+    }
+    TakeBackRenumbered(receipts, targets, ListShards(files));
+
+    std::vector<std::string> moved;
     // A failure must not leave some of the shards in view.
-    absl::Cleanup take_back = [&] { TakeBack(files, targets, receipts); };
-    for (const std::string& receipt : receipts) {
-      std::string target =
-          Format("{}-{:05}-of-{:05}{}", prefix, targets.size(), receipts.size(), style.suffix);
-      MoveIntoPlace(receipt, target);
-      targets.push_back(std::move(target));
+    absl::Cleanup take_back = [&] { TakeBack(files, moved, receipts); };
+    for (size_t i = 0; i < receipts.size(); ++i) {
+      MoveIntoPlace(receipts[i], targets[i]);
+      moved.push_back(targets[i]);
     }
     std::move(take_back).Cancel();
 
     // Shards that an earlier run numbered differently would be read along with ours.
-    for (const std::string& path : files.List(DirectoryOf(prefix))) {
-      const std::optional<size_t> total = ShardTotal(FileNameOf(path));
-      if (total && *total != receipts.size()) files.Remove(path);
+    for (const std::string& path : ListShards(files)) {
+      if (ShardTotal(FileNameOf(path)) != receipts.size()) files.Remove(path);
     }
     // Before the directory goes, lest it take the files along.
     if (style.is_synced) files.Sync(DirectoryOf(prefix));
     files.Remove(directory);
     for (const std::string& target : targets) names(target);
+  }
+
+  std::vector<std::string> ListShards(FileSystem& files) const {
+    std::vector<std::string> paths = files.List(DirectoryOf(prefix));
+    std::erase_if(paths, [&](const std::string& path) { return !ShardTotal(FileNameOf(path)); });
+    return paths;
   }
 
   // The second number of a file name that has the form of our shards.
