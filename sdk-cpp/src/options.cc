@@ -31,7 +31,7 @@ std::vector<Flag> FlagsOf(PipelineOptions& options) {
                "HOST:PORT of a job server. By default, the job runs inside this process"),
       MakeFlag("environment_type", options.environment_type,
                "Where functions run: LOOPBACK (the default), PROCESS (the default with "
-               "--job_endpoint), EXTERNAL or DOCKER"),
+               "--job_endpoint or a master), EXTERNAL or DOCKER"),
       MakeFlag(
           "environment_config", options.environment_config,
           "HOST:PORT of the worker pool for EXTERNAL, the image for DOCKER, or for PROCESS a copy "
@@ -52,6 +52,8 @@ std::vector<Flag> FlagsOf(PipelineOptions& options) {
       MakeFlag("memory", options.memory, "The engine's budget, for instance 512MiB"),
       MakeFlag("rebalance", options.rebalance, "Whether idle workers take work from busy ones"),
       MakeFlag("direct_seed", options.direct_seed, "Repeats a run of the direct engine"),
+      MakeFlag("stuck_timeout", options.stuck_timeout,
+               "The seconds that a bundle may go without any progress"),
       MakeFlag("state_dir", options.state_dir,
                "Keep the job's progress here, and resume it when this program is run again"),
       MakeFlag("productions", options.productions,

@@ -1,9 +1,11 @@
 // Jobs that fail at a known element, in the way that --how names.
 
+#include <chrono>
 #include <cstdlib>
 #include <numeric>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <joist/joist.h>
@@ -27,6 +29,7 @@ int* volatile nowhere = nullptr;
   if (how == "segfault") *nowhere = 1;
   if (how == "overflow") Descend(0);
   if (how == "abort") std::abort();
+  if (how == "hang") std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 struct Check {
@@ -75,7 +78,7 @@ int main(int argc, char** argv) {
   std::string how;
   joist::OptionParser parser;
   parser.Required("where", where, "map, timer or combiner");
-  parser.Required("how", how, "throw, segfault, overflow, abort or never");
+  parser.Required("how", how, "throw, segfault, overflow, abort, hang or never");
   const joist::Pipeline pipeline(parser.Parse(argc, argv));
 
   std::vector<int> numbers(kCount);

@@ -162,9 +162,23 @@ def test_composites_may_be_nested_very_deep(client):
     assert client.finish(client.submit(pipeline)).state == "DONE"
 
 
+def wide_pipeline(width):
+    """The steps all read one collection, and one Flatten reads them all."""
+    pipeline = long_pipeline(width + 1)
+    steps = [pipeline.components.transforms[f"Step {number}"] for number in range(width + 1)]
+    flatten = steps.pop()
+    flatten.spec.CopyFrom(model.FunctionSpec(urn="beam:transform:flatten:v1"))
+    flatten.environment_id = ""
+    for number, step in enumerate(steps):
+        step.inputs["0"] = steps[0].inputs["0"]
+        flatten.inputs[str(number)] = step.outputs["None"]
+    return pipeline
+
+
+@pytest.mark.parametrize("make", [long_pipeline, wide_pipeline])
 @pytest.mark.parametrize("optimizer", ["full", "off"])
-def test_ten_thousand_transforms_are_planned_in_time(client, optimizer):
-    pipeline = long_pipeline(10_000)
+def test_ten_thousand_transforms_are_planned_in_time(client, optimizer, make):
+    pipeline = make(10_000)
     start = time.monotonic()
     client.prepare(pipeline, optimizer=optimizer)
     print(f"Prepare took {time.monotonic() - start:.2f} s")

@@ -54,6 +54,14 @@ def save(run):
     return lambda *flags: saved_file(run(*flags, "--save_failed_bundles=saved"))
 
 
+def test_a_stuck_bundle_is_reported_in_its_transform_and_given_up(run):
+    result = run("--where=map", "--how=hang", "--stuck_timeout=2", IN_PROCESSES)
+
+    assert result.returncode == 1
+    assert "A bundle has been stuck in 'Check'" in result.stderr
+    assert "--stuck_timeout" in last_report(result)
+
+
 @pytest.mark.parametrize(
     ("how", "cause", "culprit"),
     [

@@ -17,7 +17,8 @@ struct PipelineOptions {
   std::string job_name;      // By default, the program's name.
   std::string job_endpoint;  // HOST:PORT. By default, a server starts inside this process.
 
-  // LOOPBACK, PROCESS, EXTERNAL or DOCKER. By default LOOPBACK, or PROCESS with a job_endpoint.
+  // LOOPBACK, PROCESS, EXTERNAL or DOCKER. By default LOOPBACK, or PROCESS with a job_endpoint or a
+  // cluster's master.
   std::string environment_type;
   std::string environment_config;  // The worker pool for EXTERNAL, or the image for DOCKER.
 
@@ -28,6 +29,7 @@ struct PipelineOptions {
   std::string memory;  // For instance 256MiB.
   std::optional<bool> rebalance;
   std::optional<int64_t> direct_seed;
+  std::optional<int> stuck_timeout;  // The seconds that a bundle may go without any progress.
 
   // With no job_endpoint: where the job keeps its progress, so that running the program again
   // resumes it.

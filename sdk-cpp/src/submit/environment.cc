@@ -86,7 +86,9 @@ pipeline_pb::Environment InSavedProgram() {
 
 std::string EnvironmentType(const PipelineOptions& options, bool runner_is_embedded) {
   if (!options.environment_type.empty()) return absl::AsciiStrToUpper(options.environment_type);
-  return runner_is_embedded && options.dump_pipeline.empty() ? "LOOPBACK" : "PROCESS";
+  const bool has_master = !options.flink_master.empty() || !options.spark_master.empty();
+  const bool runs_here = runner_is_embedded && !has_master && options.dump_pipeline.empty();
+  return runs_here ? "LOOPBACK" : "PROCESS";
 }
 
 absl::StatusOr<CppEnvironment> MakeEnvironment(const PipelineOptions& options,

@@ -248,6 +248,7 @@ void WriteOptions(const PipelineOptions& options, google::protobuf::Struct& resu
   }
   if (options.rebalance) set("rebalance", *options.rebalance ? "true" : "false");
   if (options.direct_seed) set("direct_seed", std::to_string(*options.direct_seed));
+  if (options.stuck_timeout) set("stuck_timeout", std::to_string(*options.stuck_timeout));
 }
 
 }  // namespace
