@@ -14,11 +14,12 @@ import pytest
 from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.transforms.external import SchemaAwareExternalTransform
 
-from support import jobs
+from support import go_sdk, java, jobs
 from support.conformance import conform
 from support.durable_jobs import tally_result
 from support.environments import boot_flags
 from support.jobs import FinishedJob
+from support.seaweedfs import ACCESS_KEY, BUCKET, SECRET_KEY, SeaweedFs
 from support.services import joist_service
 from support.words import as_lines, count_words, random_text, read_shards
 
@@ -90,6 +91,62 @@ def test_one_pipeline_has_python_and_cpp_stages(options, programs, outcome):
 
     assert pipeline.run().wait_until_finish() == "DONE"
     outcome.expect("counts", count_words(text).items())
+
+
+@pytest.mark.full
+def test_java_counts_words(server, tmp_path):
+    text = random_text(seed=4, lines=200)
+    (tmp_path / "text").write_text(text)
+    prefix = tmp_path / "counts" / "part"
+
+    flags = [*java.beam_flags(server), f"--input={tmp_path}/text", f"--output={prefix}"]
+    java.run("joist.pipelines.WordCount", *flags)
+
+    assert read_shards(prefix) == as_lines(count_words(text))
+
+
+@pytest.mark.full
+@pytest.mark.timeout(900)  # It also compiles.
+def test_go_counts_words(server, tmp_path):
+    program = go_sdk.build_tests("pipelines", tmp_path / "pipelines")
+
+    go_sdk.run_test(program, "TestWordCount", server.endpoint, ["--environment_type=LOOPBACK"])
+
+
+@pytest.mark.full
+def test_a_batch_job_may_have_many_sources(options, outcome):
+    pipeline = beam.Pipeline(options=options())
+    numbers = [
+        pipeline | f"Start {n}" >> beam.Impulse() | f"Make {n}" >> beam.Map(lambda _, n=n: n)
+        for n in range(9)
+    ]
+    outcome.watch("sum", numbers | beam.Flatten() | beam.CombineGlobally(sum))
+
+    assert pipeline.run().wait_until_finish() == "DONE"
+    outcome.expect("sum", [sum(range(9))])
+
+
+@pytest.mark.full
+def test_input_and_output_may_be_on_s3(engine_name, programs, tmp_path):
+    text = random_text(seed=5, lines=200)
+    store = SeaweedFs(tmp_path)
+    try:
+        store.wait_until_ready()
+        store.put("text", text.encode())
+        access = {
+            "AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{store.port}",
+            "AWS_ACCESS_KEY_ID": ACCESS_KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
+            "PATH": os.environ["PATH"],
+        }
+        flags = [f"--input=s3://{BUCKET}/text", f"--output=s3://{BUCKET}/counts/part"]
+        flags += [f"--engine={engine_name}", "--environment_type=PROCESS"]
+        subprocess.run([programs / "wordcount", *flags], env=access, check=True, timeout=150)
+        written = b"".join(store.files_under("counts").values()).decode()
+    finally:
+        store.stop()
+
+    assert sorted(written.splitlines()) == sorted(as_lines(count_words(text)))
 
 
 def test_an_error_names_the_users_transform(server, cpp):

@@ -7,10 +7,12 @@ import time
 from collections import Counter
 
 import apache_beam as beam
+import grpc
 import pytest
 from apache_beam.portability import common_urns
 
 from support import jobs
+from support.client import refused
 from support.durable_jobs import tally_result
 from support.flink_cluster import FlinkCluster
 from support.jobs import TIMEOUT_S, FinishedJob
@@ -136,6 +138,8 @@ def test_stable_input_is_the_same_after_every_jvm_has_been_killed(cluster, optio
 def test_a_running_job_reports_its_metrics_and_is_cancelled_with_its_workers(cluster, server, cpp):
     job = cpp.submit_held(server.endpoint)
     wait_until(lambda: jobs.committed_count(server.endpoint, job, "seen") == 40, "the metric")
+    with refused(grpc.StatusCode.FAILED_PRECONDITION, "cannot be drained"):
+        jobs.drain(server.endpoint, job)
     assert jobs.job_states(server.endpoint)[job] == "RUNNING"
 
     jobs.cancel(server.endpoint, job)
@@ -175,7 +179,7 @@ def test_nodes_share_only_the_network_and_the_storage(cluster_class, programs, t
         try:
             command = [programs / "wordcount", f"--input={tmp_path}/text", f"--output={prefix}"]
             subprocess.run(
-                [*hosts[0].prefix, *command, *cluster.flags(), "--environment_type=PROCESS"],
+                [*hosts[0].prefix, *command, *cluster.flags()],
                 env={**os.environ, **cluster.environment, "TMPDIR": str(hosts[0].directory)},
                 check=True,
                 timeout=2 * TIMEOUT_S,

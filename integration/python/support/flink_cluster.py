@@ -27,7 +27,6 @@ SETTINGS = {
     "taskmanager.memory.jvm-metaspace.size": "256mb",
     "taskmanager.memory.jvm-overhead.min": "192mb",
     "taskmanager.memory.jvm-overhead.max": "192mb",
-    "taskmanager.network.sort-shuffle.min-buffers": "64",
     "heartbeat.interval": "500ms",
     "web.refresh-interval": "100ms",
 }

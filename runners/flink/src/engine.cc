@@ -113,7 +113,9 @@ FlinkSubmission Describe(const ClusterJob& job, int parallelism) {
 absl::Status Submit(const FlinkRestApi& api, const ClusterJob& job, JobMonitor& monitor) {
   std::optional<int> wanted = job.parallelism;
   if (!wanted && job.settings.master.empty()) {
-    wanted = std::clamp<int>(std::thread::hardware_concurrency(), 1, job.plan->key_groups);
+    constexpr int kMostLocalTasks = 8;  // A shuffle's buffers grow with the square of this.
+    const int most = std::min(kMostLocalTasks, job.plan->key_groups);
+    wanted = std::clamp<int>(std::thread::hardware_concurrency(), 1, most);
   }
   JOIST_ASSIGN_OR_RETURN(const int parallelism, AwaitSlots(api, job, wanted, monitor));
   JOIST_ASSIGN_OR_RETURN(const fs::path adapter, FindAdapterJar("flink"));

@@ -26,7 +26,7 @@ constexpr std::array kJvmFlags = {"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
 constexpr std::array kOpenedPackages = {"io",   "lang",           "net", "nio", "time",
                                         "util", "util.concurrent"};
 
-// A slot costs nothing here, so there are enough for any parallelism and for several jobs.
+// A slot costs nothing here, so there are enough for several jobs.
 constexpr std::array kConfiguration = {
     "rest.address=127.0.0.1",
     "rest.bind-address=127.0.0.1",

@@ -54,7 +54,11 @@ public final class FlinkJob {
     StreamExecutionEnvironment environment = StreamExecutionEnvironment.getExecutionEnvironment();
     FlinkJob job = new FlinkJob(environment, plan);
     job.configure();
-    job.addOperators();
+    if (job.isBatch) {
+      job.addBatchOperators();
+    } else {
+      job.addStreamingOperators();
+    }
     environment.executeAsync(plan.name());
   }
 
@@ -98,23 +102,22 @@ public final class FlinkJob {
     environment.configure(settings);
   }
 
-  private void addOperators() {
-    SingleOutputStreamOperator<Tuple2<Integer, byte[]>> rounds =
-        environment
-            .fromSource(
-                new RoundSource(isBatch),
-                WatermarkStrategy.noWatermarks(),
-                "Start",
-                StageOperator.PARCELS)
-            .setParallelism(1)
-            .uid("joist:start");
+  // Roots share no source: as one task, they would need buffers for all their edges at once.
+  private void addBatchOperators() {
     Phases phases = new Phases(plan);
     for (Stage stage : phases.inOrder()) {
-      List<Integer> awaited = isBatch ? phases.awaitedBy(stage) : List.of();
-      stages.put(stage.id(), addStage(stage, stage.isRoot() ? rounds : inputOf(stage, awaited)));
+      DataStream<Tuple2<Integer, byte[]>> input =
+          stage.isRoot()
+              ? addStart("joist:start:" + stage.storedName())
+              : inputOf(stage, phases.awaitedBy(stage));
+      stages.put(stage.id(), addStage(stage, input));
     }
-    if (isBatch) {
-      return;
+  }
+
+  private void addStreamingOperators() {
+    SingleOutputStreamOperator<Tuple2<Integer, byte[]>> rounds = addStart("joist:start");
+    for (Stage stage : plan.stages()) {
+      stages.put(stage.id(), addStage(stage, stage.isRoot() ? rounds : inputOf(stage, List.of())));
     }
     SingleOutputStreamOperator<Void> end =
         union(List.copyOf(stages.values()))
@@ -124,6 +127,17 @@ public final class FlinkJob {
             .uid("joist:end");
     rounds.getTransformation().setCoLocationGroupKey("rounds");
     end.getTransformation().setCoLocationGroupKey("rounds");
+  }
+
+  private SingleOutputStreamOperator<Tuple2<Integer, byte[]>> addStart(String uid) {
+    return environment
+        .fromSource(
+            new RoundSource(isBatch),
+            WatermarkStrategy.noWatermarks(),
+            "Start",
+            StageOperator.PARCELS)
+        .setParallelism(1)
+        .uid(uid);
   }
 
   private SingleOutputStreamOperator<Tuple4<Integer, Integer, Long, Boolean>> addStage(

@@ -35,6 +35,7 @@ final class Phases {
     }
     return stages.stream()
         .filter(other -> phaseOf(other) == phaseOf(stage) - 1)
+        .filter(other -> !other.isRoot()) // It has no input to lose.
         .filter(other -> !stage.reads(other) && isLastOfItsPhase(other))
         .map(Stage::id)
         .toList();
