@@ -2,6 +2,8 @@
 #include <atomic>
 #include <cstdarg>
 #include <memory>
+#include <mutex>
+#include <shared_mutex>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -36,7 +38,7 @@ bool IsDiskFull(const rocksdb::Status& status) {
   const std::string cause = status.ToString();
   return status.IsNoSpace() || cause.find("File too large") != std::string::npos ||
          cause.find("quota exceeded") != std::string::npos ||
-         cause.find("Writer has previous error") != std::string::npos;  // Any other is fatal first.
+         cause.find("Skip writing buffer") != std::string::npos;  // Of a log that met one of those.
 }
 
 // Leaves it to the next write to recover from a full disk. RocksDB would take a quota or a limit on
@@ -129,7 +131,8 @@ class RocksDatabase final : public Database {
   }
 
   absl::Status Write(const DatabaseBatch& batch) override {
-    if (has_failed_.exchange(false)) Recover();
+    if (has_failed_) Recover();
+    const std::shared_lock writing(recovery_mutex_);
 
     rocksdb::WriteBatch rocks_batch;
     rocksdb::Status status = Translate(batch, rocks_batch);
@@ -160,14 +163,15 @@ class RocksDatabase final : public Database {
     return rocksdb::Status::OK();
   }
 
-  // After a failed write RocksDB takes no more until it is resumed, and its log takes none ever
-  // again. It starts a new log only if it has something to flush, so it is given something.
+  // After a failed write RocksDB takes no more until it is resumed, and aborts if it then writes to
+  // the same log. Resuming starts a new log only if there is something to flush.
   void Recover() {
-    if (!rocks_->Resume().ok()) return;
+    const std::unique_lock alone(recovery_mutex_);
+    if (!has_failed_.exchange(false) || !rocks_->Resume().ok()) return;
     rocksdb::WriteOptions unlogged;
     unlogged.disableWAL = true;
     rocks_->Delete(unlogged, kUnusedKey).PermitUncheckedError();
-    if (!rocks_->FlushWAL(/*sync=*/true).ok()) rocks_->Resume().PermitUncheckedError();
+    if (!rocks_->Flush({}).ok()) rocks_->Resume().PermitUncheckedError();
   }
 
   // An idle database would otherwise keep the erased files for ever.
@@ -186,6 +190,7 @@ class RocksDatabase final : public Database {
   const std::filesystem::path directory_;
   const std::unique_ptr<rocksdb::DB> rocks_;
   const std::unique_ptr<SyncMark> mark_;
+  std::shared_mutex recovery_mutex_;  // Shared by writes.
   std::atomic<bool> has_failed_ = false;
 };
 

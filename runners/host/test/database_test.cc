@@ -187,7 +187,8 @@ TEST_CASE("a disk that is full at the first write takes writes again once it has
 }
 
 TEST_CASE("a disk that fills again and again loses no batch that was accepted") {
-  const unsigned seed = GENERATE(range(0U, 20U));
+  // RocksDB sleeps for a second after each flush that fails.
+  const unsigned seed = GENERATE(range(0U, std::getenv("JOIST_FULL_TESTS") == nullptr ? 2U : 20U));
   CAPTURE(seed);
   std::mt19937 random(seed);
   const DatabaseFiles files;
