@@ -54,7 +54,7 @@ if(JOIST_FUZZ)
 endif()
 
 joist_add_fuzzer(stored_formats_fuzzer
-  PARTS packs_check.cc
+  PARTS harness_checks.cc
   LAYERS joist_stage joist_host joist_local joist_harness
   COVERS model/src/compact_values.cc model/src/metrics.cc model/src/bounded_trie.cc
          model/src/histogram.cc runners/stage/src/commit_record.cc

@@ -1,11 +1,13 @@
-#include "packs_check.h"
+#include "harness_checks.h"
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "debug/replay_channel.h"
 #include "joist/harness/packs.h"
 #include "joist/model/check.h"
 
@@ -74,6 +76,22 @@ void CheckPacks(std::string_view input) {
   CheckMerge<std::string>(packs, kFewKeysBytes);
   CheckMerge<int64_t>(packs, kFewKeysBytes);
   CheckMerge<std::pair<std::string, bool>>(packs, kFewKeysBytes);
+}
+
+void CheckSavedBundle(std::string_view input) {
+  size_t given = 0;
+  try {
+    ReplayChannel replay(input);
+    replay.OpenTimers({}, [&](const std::string& /*family*/, std::string_view timers) {
+      given += timers.size();
+    });
+    while (const std::optional<std::string> values = replay.Receive()) given += values->size();
+    JOIST_CHECK(given + replay.descriptor().size() < input.size(), "a replay made up input");
+    JOIST_CHECK(replay.NextBatchLimit(1, 1) > 0, "a batch can hold nothing");
+    replay.ReadSomeState({StateRequest()});
+  } catch (const HarnessError& error) {
+    JOIST_CHECK(given == 0, error.what());
+  }
 }
 
 }  // namespace joist::internal

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
-#include "debug/replay_channel.h"
 #include "durable/job_books.h"
 #include "durable/job_keys.h"
+#include "harness_checks.h"
 #include "joist/host/spilling_store.h"
 #include "joist/model/check.h"
 #include "joist/model/compact_values.h"
@@ -23,7 +23,6 @@
 #include "keyed/store_key.h"
 #include "keyed/window_record.h"
 #include "packed_record.h"
-#include "packs_check.h"
 #include "part_codec.h"
 #include "storage/block_builder.h"
 #include "storage/compact_pages.h"
@@ -260,23 +259,6 @@ void CheckSnapshot(std::string_view input) {
   if (!once) return;
   const std::optional<std::string> twice = Repack(*once);
   JOIST_CHECK(twice && Repack(*twice) == twice, "a snapshot changed in a round trip");
-}
-
-// A bundle that was saved for replay gives no more input than its file holds.
-void CheckSavedBundle(std::string_view input) {
-  size_t given = 0;
-  try {
-    ReplayChannel replay(input);
-    replay.OpenTimers({}, [&](const std::string& /*family*/, std::string_view timers) {
-      given += timers.size();
-    });
-    while (const std::optional<std::string> values = replay.Receive()) given += values->size();
-    JOIST_CHECK(given + replay.descriptor().size() < input.size(), "a replay made up input");
-    JOIST_CHECK(replay.NextBatchLimit(1, 1) > 0, "a batch can hold nothing");
-    replay.ReadSomeState({StateRequest()});
-  } catch (const HarnessError& error) {
-    JOIST_CHECK(given == 0, error.what());
-  }
 }
 
 // make_seeds.py relies on this order.
