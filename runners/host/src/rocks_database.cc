@@ -2,12 +2,11 @@
 #include <atomic>
 #include <cstdarg>
 #include <memory>
-#include <mutex>
-#include <shared_mutex>
 #include <string>
 #include <system_error>
 #include <utility>
 
+#include <absl/synchronization/mutex.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/listener.h>
@@ -23,7 +22,6 @@ namespace joist::internal {
 namespace {
 
 constexpr const char* kMarkFile = "SYNCED";
-constexpr const char* kUnusedKey = "";  // No real key is empty.
 
 rocksdb::Slice ToSlice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
@@ -37,12 +35,11 @@ class SilentLogger final : public rocksdb::Logger {
 bool IsDiskFull(const rocksdb::Status& status) {
   const std::string cause = status.ToString();
   return status.IsNoSpace() || cause.find("File too large") != std::string::npos ||
-         cause.find("quota exceeded") != std::string::npos ||
-         cause.find("Skip writing buffer") != std::string::npos;  // Of a log that met one of those.
+         cause.find("quota exceeded") != std::string::npos;
 }
 
-// Leaves it to the next write to recover from a full disk. RocksDB would take a quota or a limit on
-// files as fatal, and its own recovery waits for the room of a whole write buffer.
+// Makes a full disk fail the next write, which then recovers. RocksDB's own recovery waits for the
+// room of a whole write buffer.
 class FullDiskListener final : public rocksdb::EventListener {
  public:
   void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
@@ -71,7 +68,6 @@ rocksdb::Options MakeOptions(uint64_t memory_bytes) {
   table.partition_filters = true;
 
   rocksdb::Options options;
-  options.create_if_missing = true;
   options.info_log = std::make_shared<SilentLogger>();
   options.listeners.push_back(std::make_shared<FullDiskListener>());
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
@@ -104,13 +100,31 @@ absl::Status FromRocks(const rocksdb::Status& status, const std::filesystem::pat
           Format("cannot use {}: {}", where, status.ToString())};
 }
 
+enum class Access : uint8_t { kRead, kWrite };
+
+rocksdb::Status OpenRocks(rocksdb::Options options, const std::filesystem::path& directory,
+                          Access access, std::unique_ptr<rocksdb::DB>& rocks) {
+  options.create_if_missing = access == Access::kWrite;
+  rocksdb::DB* opened = nullptr;
+  rocksdb::Status status = access == Access::kWrite
+                               ? rocksdb::DB::Open(options, directory, &opened)
+                               : rocksdb::DB::OpenForReadOnly(options, directory, &opened);
+  rocks.reset(opened);
+  return status;
+}
+
 class RocksDatabase final : public Database {
  public:
-  RocksDatabase(std::filesystem::path directory, std::unique_ptr<rocksdb::DB> rocks,
-                std::unique_ptr<SyncMark> mark)
-      : directory_(std::move(directory)), rocks_(std::move(rocks)), mark_(std::move(mark)) {}
+  RocksDatabase(std::filesystem::path directory, rocksdb::Options options,
+                std::unique_ptr<rocksdb::DB> rocks, std::unique_ptr<SyncMark> mark)
+      : directory_(std::move(directory)),
+        options_(std::move(options)),
+        mark_(std::move(mark)),
+        rocks_(std::move(rocks)) {}
 
   absl::StatusOr<std::optional<std::string>> Get(std::string_view key) const override {
+    const Use use(*this);
+    if (!rocks_) return refusal_;
     std::string value;
     const rocksdb::Status status = rocks_->Get({}, ToSlice(key), &value);
     if (status.IsNotFound()) return std::nullopt;
@@ -120,6 +134,8 @@ class RocksDatabase final : public Database {
 
   absl::Status Scan(std::string_view begin, std::string_view end,
                     const OrderedStore::Visitor& visit) const override {
+    const Use use(*this);
+    if (!rocks_) return refusal_;
     const rocksdb::Slice upper_bound = ToSlice(end);
     rocksdb::ReadOptions options;
     options.iterate_upper_bound = &upper_bound;
@@ -131,9 +147,34 @@ class RocksDatabase final : public Database {
   }
 
   absl::Status Write(const DatabaseBatch& batch) override {
-    if (has_failed_) Recover();
-    const std::shared_lock writing(recovery_mutex_);
+    JOIST_RETURN_IF_ERROR(ReopenIfFull());
+    absl::Status status = TryToWrite(batch);
+    // At once, so that the batch does not appear later, behind the back of whoever reads next.
+    if (!status.ok()) ReopenIfFull().IgnoreError();
+    return status;
+  }
 
+ private:
+  // While one lives, rocks_ and refusal_ do not change. Unlike shared locks, they may nest.
+  class Use {
+   public:
+    explicit Use(const RocksDatabase& database) : database_(database) { Count(1); }
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use() { Count(-1); }
+
+   private:
+    void Count(int change) const {
+      const absl::MutexLock lock(&database_.mutex_);
+      database_.users_ += change;
+    }
+
+    const RocksDatabase& database_;
+  };
+
+  absl::Status TryToWrite(const DatabaseBatch& batch) {
+    const Use use(*this);
+    JOIST_RETURN_IF_ERROR(refusal_);
     rocksdb::WriteBatch rocks_batch;
     rocksdb::Status status = Translate(batch, rocks_batch);
     if (status.ok()) {
@@ -144,13 +185,12 @@ class RocksDatabase final : public Database {
       status = rocks_->Write(options, &rocks_batch);
       if (status.ok()) mark_->Advance(durable);
     }
-    if (!status.ok()) has_failed_ = true;
+    if (!status.ok() && IsDiskFull(status)) is_full_ = true;
     JOIST_RETURN_IF_ERROR(FromRocks(status, directory_));
     for (const std::string& prefix : batch.erased_prefixes) Reclaim(prefix);
     return absl::OkStatus();
   }
 
- private:
   static rocksdb::Status Translate(const DatabaseBatch& batch, rocksdb::WriteBatch& out) {
     for (const std::string& prefix : batch.erased_prefixes) {
       rocksdb::Status status = out.DeleteRange(prefix, KeyAfterPrefix(prefix));
@@ -163,15 +203,18 @@ class RocksDatabase final : public Database {
     return rocksdb::Status::OK();
   }
 
-  // After a failed write RocksDB takes no more until it is resumed, and aborts if it then writes to
-  // the same log. Resuming starts a new log only if there is something to flush.
-  void Recover() {
-    const std::unique_lock alone(recovery_mutex_);
-    if (!has_failed_.exchange(false) || !rocks_->Resume().ok()) return;
-    rocksdb::WriteOptions unlogged;
-    unlogged.disableWAL = true;
-    rocks_->Delete(unlogged, kUnusedKey).PermitUncheckedError();
-    if (!rocks_->Flush({}).ok()) rocks_->Resume().PermitUncheckedError();
+  // After a failed write RocksDB takes no more. Its Resume() will not do: that may wait for ever
+  // for a flush, or leave a log in place that aborts the process at the next write.
+  absl::Status ReopenIfFull() {
+    if (!is_full_) return absl::OkStatus();
+    const auto is_unused = [this] { return users_ == 0; };
+    const absl::MutexLock lock(&mutex_, absl::Condition(&is_unused));
+    if (!is_full_) return absl::OkStatus();
+    rocks_.reset();
+    refusal_ = FromRocks(OpenRocks(options_, directory_, Access::kWrite, rocks_), directory_);
+    is_full_ = !refusal_.ok();
+    if (is_full_) OpenRocks(options_, directory_, Access::kRead, rocks_).PermitUncheckedError();
+    return refusal_;
   }
 
   // An idle database would otherwise keep the erased files for ever.
@@ -188,10 +231,14 @@ class RocksDatabase final : public Database {
   }
 
   const std::filesystem::path directory_;
-  const std::unique_ptr<rocksdb::DB> rocks_;
+  const rocksdb::Options options_;
   const std::unique_ptr<SyncMark> mark_;
-  std::shared_mutex recovery_mutex_;  // Shared by writes.
-  std::atomic<bool> has_failed_ = false;
+  std::atomic<bool> is_full_ = false;
+
+  mutable absl::Mutex mutex_;
+  mutable int users_ = 0;               // Guarded by mutex_.
+  std::unique_ptr<rocksdb::DB> rocks_;  // After a refusal, only for reading, or null.
+  absl::Status refusal_;                // Why it could not be opened again for writing.
 };
 
 // Opening for writing would drop all that follows a damaged record of the log.
@@ -199,11 +246,8 @@ absl::Status CheckNothingIsLost(const rocksdb::Options& options,
                                 const std::filesystem::path& directory) {
   const uint64_t synced = SyncMark::Read(directory / kMarkFile);
   if (synced == 0) return absl::OkStatus();
-  rocksdb::Options reading = options;
-  reading.create_if_missing = false;
-  rocksdb::DB* opened = nullptr;
-  const rocksdb::Status status = rocksdb::DB::OpenForReadOnly(reading, directory, &opened);
-  const std::unique_ptr<rocksdb::DB> rocks(opened);
+  std::unique_ptr<rocksdb::DB> rocks;
+  const rocksdb::Status status = OpenRocks(options, directory, Access::kRead, rocks);
   if (status.IsPathNotFound() || status.IsNotFound()) {
     return FromRocks(rocksdb::Status::Corruption(status.ToString()), directory);
   }
@@ -220,11 +264,10 @@ absl::StatusOr<std::unique_ptr<Database>> OpenDatabase(const std::filesystem::pa
                                                        uint64_t memory_bytes) {
   const rocksdb::Options options = MakeOptions(memory_bytes);
   JOIST_RETURN_IF_ERROR(CheckNothingIsLost(options, directory));
-  rocksdb::DB* opened = nullptr;
-  JOIST_RETURN_IF_ERROR(FromRocks(rocksdb::DB::Open(options, directory, &opened), directory));
-  std::unique_ptr<rocksdb::DB> rocks(opened);
+  std::unique_ptr<rocksdb::DB> rocks;
+  JOIST_RETURN_IF_ERROR(FromRocks(OpenRocks(options, directory, Access::kWrite, rocks), directory));
   JOIST_ASSIGN_OR_RETURN(std::unique_ptr<SyncMark> mark, SyncMark::Open(directory / kMarkFile));
-  return std::make_unique<RocksDatabase>(directory, std::move(rocks), std::move(mark));
+  return std::make_unique<RocksDatabase>(directory, options, std::move(rocks), std::move(mark));
 }
 
 }  // namespace joist::internal

@@ -187,9 +187,10 @@ TEST_CASE("a disk that is full at the first write takes writes again once it has
 }
 
 TEST_CASE("a disk that fills again and again loses no batch that was accepted") {
-  // RocksDB sleeps for a second after each flush that fails.
-  const unsigned seed = GENERATE(range(0U, std::getenv("JOIST_FULL_TESTS") == nullptr ? 2U : 20U));
+  const unsigned seed =
+      GENERATE(range(0U, std::getenv("JOIST_FULL_TESTS") == nullptr ? 20U : 300U));
   CAPTURE(seed);
+  constexpr rlim_t kAmpleRoom = rlim_t{1} << 30;
   std::mt19937 random(seed);
   const DatabaseFiles files;
   std::unique_ptr<Database> database = files.Open();
@@ -210,7 +211,9 @@ TEST_CASE("a disk that fills again and again loses no batch that was accepted") 
       CAPTURE(status);
       REQUIRE((status.ok() || absl::IsResourceExhausted(status)));
     }
-    REQUIRE(write(uint64_t{1} << 30) == absl::OkStatus());
+    for (const auto& [key, value] : accepted) REQUIRE(database->Get(key).value_or("") == value);
+    // A compaction that met the full disk is reported by the next write.
+    if (!write(kAmpleRoom).ok()) REQUIRE(write(kAmpleRoom) == absl::OkStatus());
   }
 
   database.reset();
