@@ -14,6 +14,7 @@ SETTINGS = {
     "spark.executor.memory": "512m",
     "spark.executor.extraJavaOptions": QUICK_JVM,
     "spark.joist.startTimeout": "120s",
+    "spark.shuffle.readHostLocalDisk": "false",  # As if each had a machine of its own.
     "spark.ui.port": "0",
 }
 

@@ -19,15 +19,23 @@ import venv
 from importlib import metadata
 from pathlib import Path
 
-RUN_MODULE = (
-    "import sys; sys.path[:] = filter(None, sys.path); "
-    "import runpy; runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
-)
+RUN_MODULE = """
+import sys
+sys.path[:] = filter(None, sys.path)
+{}
+import runpy
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
+"""
+
+# Without its cloud extras Beam logs while it is imported, which makes Python add a handler. That
+# would repeat all later messages on standard error.
+LOG_ONCE = "import apache_beam, logging; logging.root.handlers.clear()"
+HARNESS = "apache_beam.runners.worker.sdk_worker_main"
 
 
-def module_command(python: str, module: str) -> list[str]:
+def module_command(python: str, module: str, first: str = "") -> list[str]:
     """As `python -m module`, but it imports nothing from the working directory."""
-    return [python, "-c", RUN_MODULE, module]
+    return [python, "-c", RUN_MODULE.format(first), module]
 
 
 def check_versions(python_version: str, beam_version: str) -> None:
@@ -95,7 +103,7 @@ def main(action: str, python_version: str, beam_version: str) -> None:
     check_versions(python_version, beam_version)
     if action == "run":
         python = install_packages(Path(os.environ["SEMI_PERSISTENT_DIRECTORY"]))
-        os.execv(python, module_command(python, "apache_beam.runners.worker.sdk_worker_main"))
+        os.execv(python, module_command(python, HARNESS, LOG_ONCE))
 
 
 if __name__ == "__main__":
