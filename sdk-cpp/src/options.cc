@@ -53,7 +53,7 @@ std::vector<Flag> FlagsOf(PipelineOptions& options) {
       MakeFlag("rebalance", options.rebalance, "Whether idle workers take work from busy ones"),
       MakeFlag("direct_seed", options.direct_seed, "Repeats a run of the direct engine"),
       MakeFlag("stuck_timeout", options.stuck_timeout,
-               "The seconds that a bundle may go without any progress"),
+               "The seconds that a bundle may go without any progress. Makes PROCESS the default"),
       MakeFlag("state_dir", options.state_dir,
                "Keep the job's progress here, and resume it when this program is run again"),
       MakeFlag("productions", options.productions,

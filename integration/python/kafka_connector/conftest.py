@@ -47,9 +47,9 @@ class Run:
         assert self.process.wait(TIMEOUT_S) == 0, self.output()
 
     def fail(self):
-        """Returns its last line."""
+        """Returns its last line, but for the indented element and stack."""
         assert self.process.wait(TIMEOUT_S) == 1, self.output()
-        return self.output().splitlines()[-1]
+        return [line for line in self.output().splitlines() if not line.startswith(" ")][-1]
 
     def until(self, condition, what):
         """Waits, unless the program ends first."""

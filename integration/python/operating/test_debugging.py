@@ -55,7 +55,7 @@ def save(run):
 
 
 def test_a_stuck_bundle_is_reported_in_its_transform_and_given_up(run):
-    result = run("--where=map", "--how=hang", "--stuck_timeout=2", IN_PROCESSES)
+    result = run("--where=map", "--how=hang", "--stuck_timeout=2")
 
     assert result.returncode == 1
     assert "A bundle has been stuck in 'Check'" in result.stderr

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -36,7 +37,8 @@ class AsioFrameSocket final : public FrameSocket {
  public:
   explicit AsioFrameSocket(Protocol::socket socket) : socket_(std::move(socket)) {
     error_code ignored;
-    socket_.set_option(Protocol::socket::send_buffer_size(kSocketBufferBytes), ignored);
+    std::ignore =
+        socket_.set_option(Protocol::socket::send_buffer_size(kSocketBufferBytes), ignored);
   }
 
   std::optional<RequestFrame> Read() override {
@@ -75,7 +77,7 @@ class AsioFrameSocket final : public FrameSocket {
 
   void Shutdown() override {
     error_code ignored;
-    socket_.shutdown(Protocol::socket::shutdown_both, ignored);
+    std::ignore = socket_.shutdown(Protocol::socket::shutdown_both, ignored);
   }
 
  private:

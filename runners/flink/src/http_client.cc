@@ -31,7 +31,7 @@ class HttpExchange {
   void Connect(const std::string& host, const std::string& port) {
     const auto addresses = asio::ip::tcp::resolver(context_).resolve(host, port, error_);
     Step([&](auto on_done) { stream_.async_connect(addresses, on_done); });
-    if (!error_) stream_.socket().set_option(asio::ip::tcp::no_delay(true), error_);
+    if (!error_) error_ = stream_.socket().set_option(asio::ip::tcp::no_delay(true), error_);
   }
 
   void Send(std::string_view bytes) {

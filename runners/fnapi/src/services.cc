@@ -116,7 +116,7 @@ class StateService final : public RoutedService<fn_pb::BeamFnState> {
     for (ByteReader in(batch); !in.done();) {
       ReadFromStateBatch(in, request);
       if (!in.ok()) {
-        const absl::Status failure = Misbehaved("sent a malformed batch of state requests");
+        absl::Status failure = Misbehaved("sent a malformed batch of state requests");
         bundle.Fail(failure);
         return failure;
       }

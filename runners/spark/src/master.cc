@@ -31,7 +31,7 @@ struct HostAndPort {
 };
 
 absl::StatusOr<std::vector<HostAndPort>> ParseMasters(const std::string& url) {
-  const absl::Status malformed = absl::InvalidArgumentError(
+  absl::Status malformed = absl::InvalidArgumentError(
       Format("--spark_master is '{}', but must look like spark://HOST:7077. Leave it out to run "
              "Spark on this machine.",
              url));

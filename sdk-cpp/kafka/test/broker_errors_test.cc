@@ -91,7 +91,7 @@ TEST_CASE_METHOD(MockCluster, "fetches that fail for a while use up no attempts"
 
   const PipelineResult result = ReadTheOnlyMessage(cluster());
 
-  CHECK(result.error == "");
+  CAPTURE(result.error);
   CHECK(result.ok());
 }
 

@@ -88,7 +88,8 @@ std::string EnvironmentType(const PipelineOptions& options, bool runner_is_embed
   if (!options.environment_type.empty()) return absl::AsciiStrToUpper(options.environment_type);
   const bool has_master = !options.flink_master.empty() || !options.spark_master.empty();
   const bool runs_here = runner_is_embedded && !has_master && options.dump_pipeline.empty();
-  return runs_here ? "LOOPBACK" : "PROCESS";
+  // A thread that is stuck cannot be stopped.
+  return runs_here && !options.stuck_timeout ? "LOOPBACK" : "PROCESS";
 }
 
 absl::StatusOr<CppEnvironment> MakeEnvironment(const PipelineOptions& options,
