@@ -180,11 +180,12 @@ class WatchedAttempt final : public Attempt {
   }
 
   std::string Describe(const Stall& stall) const {
+    constexpr absl::Duration kSecond = absl::Seconds(1);
     const auto name = options_.transform_names.find(stall.transform_id);
     return Format("A bundle has been stuck in {} for {}",
                   name == options_.transform_names.end() ? Format("the stage '{}'", stage_.name)
                                                          : Format("'{}'", name->second),
-                  absl::FormatDuration(absl::Trunc(stall.length, absl::Seconds(1))));
+                  absl::FormatDuration(std::max(absl::Trunc(stall.length, kSecond), kSecond)));
   }
 
   MetricSet WithoutRecount(MetricSet metrics) const {
