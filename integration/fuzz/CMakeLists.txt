@@ -53,12 +53,15 @@ if(JOIST_FUZZ)
   set_property(SOURCE pipeline_mutator.cc PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
 endif()
 
+# Abseil's B-trees have another layout under the address sanitizer, so all their users are covered.
 joist_add_fuzzer(stored_formats_fuzzer
   PARTS harness_checks.cc
   LAYERS joist_stage joist_host joist_local joist_harness
   COVERS model/src/compact_values.cc model/src/metrics.cc model/src/bounded_trie.cc
          model/src/histogram.cc runners/stage/src/commit_record.cc
          runners/stage/src/storage/compact_pages.cc runners/stage/src/keyed/window_record.cc
+         runners/stage/src/storage/memory_store.cc runners/stage/src/keyed/state_overlay.cc
+         runners/stage/src/keyed/key_group_state.cc runners/stage/src/keyed/trigger_machine.cc
          runners/host/src/block_file.cc runners/host/src/part_codec.cc
          runners/host/src/spilling_store.cc runners/local/src/durable/job_books.cc
          runners/cluster/worker/packed_record.cc sdkharness/src/runtime/key_table.cc

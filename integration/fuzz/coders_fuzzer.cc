@@ -289,6 +289,7 @@ void CheckInput(std::string_view input) {
 }  // namespace joist::internal
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const google::protobuf::LogSilencer silencer;  // It logs each string that is not UTF-8.
   joist::internal::CheckInput({reinterpret_cast<const char*>(data), size});
   return 0;
 }

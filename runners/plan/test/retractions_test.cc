@@ -48,6 +48,16 @@ TEST_CASE("a combiner is not lifted above a grouping of changes") {
   CHECK(StageRunning(p.ToPlan(), "Max/Group").input.element == changes);
 }
 
+TEST_CASE("groups that are declared to be changes are not taken for them") {
+  PipelineBuilder p;
+  const CoderSpec changes = KvOf(kText, KvOf(kNumber, {.urn = urn::kBoolCoder}));
+  const std::string groups = p.Group("First", p.Source("Read"));
+  p.collection(groups).set_coder_id(p.CoderId(changes));
+  p.Leaf("Second", urn::kGroupChanges, {groups}, GroupsOf(changes));
+
+  CHECK_THAT(ValidatePipeline(p.pipeline).ToString(), HasText("a value and a bool"));
+}
+
 TEST_CASE("a grouping of changes that could not net out is refused") {
   PipelineBuilder p;
   GroupChanges(p, "Group", p.Source("Read"));

@@ -24,6 +24,7 @@ class Aligner {
     if (node.kind == Node::Kind::kImpulse) {
       ElementCoder(node.output()) = {.urn = urn::kBytesCoder};
     } else if (node.kind == Node::Kind::kGroupByKey) {
+      if (node.retracting) JOIST_RETURN_IF_ERROR(CheckReadsChanges(node));
       ElementCoder(node.output()) = GroupsOf(ElementCoder(node.input()));
     } else if (node.kind == Node::Kind::kDeduplicate) {
       ElementCoder(node.output()) = ElementCoder(node.input());
@@ -36,6 +37,15 @@ class Aligner {
 
  private:
   CoderSpec& ElementCoder(CollectionId id) { return graph_.collections[id].coders.element; }
+
+  // Only now is the coder certain: that of a grouping's output is not what the SDK declared.
+  absl::Status CheckReadsChanges(const Node& grouping) {
+    const CoderSpec& value = ElementCoder(grouping.input()).components[1];
+    if (IsKeyValue(value) && value.components[1].urn == urn::kBoolCoder) return absl::OkStatus();
+    return grouping.label.Refuse(
+        "groups changes, but its values are not pairs of a value and a bool. Check the SDK that "
+        "made it.");
+  }
 
   void NoteWriter(const Node& node) {
     std::string environment = node.environment;

@@ -4,18 +4,11 @@
 #include "joist/model/retractions.h"
 #include "joist/model/status.h"
 #include "rewrite/rewrites.h"
-#include "wire_coders.h"
 
 namespace joist::internal {
 namespace {
 
 absl::Status CheckCanRetract(const PlanGraph& graph, const Node& grouping) {
-  const CoderSpec& value = graph.collections[grouping.input()].coders.element.components[1];
-  if (!IsKeyValue(value) || value.components[1].urn != urn::kBoolCoder) {
-    return grouping.label.Refuse(
-        "groups changes, but its values are not pairs of a value and a bool. Check the SDK that "
-        "made it.");
-  }
   const Windowing& windowing = graph.StrategyOf(grouping.input()).windowing;
   if (windowing.merging == Windowing::Merging::kBySdk) {
     return grouping.label.Refuse(
