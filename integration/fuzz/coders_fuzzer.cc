@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include <google/protobuf/stubs/logging.h>
+
 #include "bundle/transcoder.h"
 #include "joist/model/check.h"
 #include "joist/model/layout.h"

@@ -118,6 +118,13 @@ TEST_CASE("keyed work on input without keys is refused") {
   CHECK_THAT(Refusal(p), HasText("'Keyed'") && HasText("'Read.out' does not hold key-value"));
 }
 
+TEST_CASE("a standard window coder with components is refused") {
+  PipelineBuilder p;
+  const std::string coder = GENERATE(urn::kGlobalWindowCoder, urn::kIntervalWindowCoder);
+  p.Group("Group", p.Window("Window", p.Source("Read"), {.urn = coder, .components = {kText}}));
+  CHECK_THAT(Refusal(p), HasText("'Window'") && HasText("components that it cannot have"));
+}
+
 TEST_CASE("grouping in retracting mode is refused") {
   PipelineBuilder p;
   p.Group("Group", p.Source("Read"));

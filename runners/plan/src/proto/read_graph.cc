@@ -20,6 +20,7 @@
 #include "joist/model/urns.h"
 #include "proto/go_dialect.h"
 #include "proto/payloads.h"
+#include "wire_coders.h"
 
 namespace joist::internal {
 namespace {
@@ -260,6 +261,14 @@ class GraphReader {
         components_.windowing_strategies().at(proto.windowing_strategy_id()).window_coder_id();
     JOIST_ASSIGN_OR_RETURN(collection.coders.window,
                            ReadCoder(components_.coders(), window_coder_id, user));
+    const CoderSpec& window = collection.coders.window;
+    const bool is_standard = IsGlobalWindow(window) || window.urn == urn::kIntervalWindowCoder;
+    if (is_standard && !window.components.empty()) {
+      return user.Refuse(
+          Format("has the window coder {}, with components that it cannot have. Check the SDK that "
+                 "made it.",
+                 window.urn));
+    }
     JOIST_ASSIGN_OR_RETURN(collection.coders.element,
                            ReadCoder(components_.coders(), proto.coder_id(), user));
     graph_.collections.push_back(std::move(collection));
