@@ -1,5 +1,6 @@
 // In the indexes, an item's owner is its kind, its own time and its address. A timer's then has its
-// family and tag, and an input's a number. An input's bytes are the value of its entry in E.
+// family and tag, and an input's a number. An input's bytes are the value of its entry in E. The
+// owner of a global expiry is only its kind.
 #include "keyed/agenda.h"
 
 #include <algorithm>
@@ -22,6 +23,10 @@ StoreKey OwnerPrefix(Kind kind, Timestamp time, const KeyedWindow& scope) {
   return owner;
 }
 
+std::string GlobalExpiryOwner() {
+  return StoreKey().Byte(static_cast<uint8_t>(Kind::kGlobalExpiry)).Build();
+}
+
 std::string TimerKey(const KeyedWindow& scope, const TimerName& name) {
   return StoreKey(Table::kTimers).Raw(scope.Address()).Number(name.family).Bytes(name.tag).Build();
 }
@@ -33,6 +38,10 @@ class Selection {
 
   // Returns whether it is worth offering more.
   bool Offer(AgendaItem item) {
+    if (item.kind == Kind::kGlobalExpiry) {
+      if (items_.empty()) items_.push_back(std::move(item));
+      return false;
+    }
     if (waiting_keys_.contains(item.scope.key) || MayJumpTheQueue(item) || !Claim(item)) {
       // An expiry may be overtaken, or a key with many windows would need a bundle for each.
       if (item.kind != Kind::kExpiry) waiting_keys_.insert(item.scope.key);
@@ -178,6 +187,14 @@ void Agenda::RemoveExpiry(KeyGroupState& state, const KeyedWindow& scope) const 
   if (expiration_family_) state.RemoveFromIndex(Table::kHolds, scope.expiry, owner);
 }
 
+void Agenda::AddGlobalExpiry(KeyGroupState& state) {
+  state.AddToIndex(Table::kEventTime, Timestamp::EndOfGlobalWindow(), GlobalExpiryOwner());
+}
+
+void Agenda::RemoveGlobalExpiry(KeyGroupState& state) {
+  state.RemoveFromIndex(Table::kEventTime, Timestamp::EndOfGlobalWindow(), GlobalExpiryOwner());
+}
+
 std::vector<AgendaItem> Agenda::FindDue(KeyGroupState& state, Timestamp watermark, Timestamp now,
                                         size_t limit) const {
   Selection selection(limit, watermark);
@@ -203,6 +220,7 @@ std::optional<AgendaItem> Agenda::ParseOwner(std::string_view owner) const {
   ByteReader in(owner);
   AgendaItem item;
   item.kind = static_cast<Kind>(in.GetByte());
+  if (item.kind == Kind::kGlobalExpiry) return item;
   item.time = GetTimestamp(in);
   item.scope = format_.ReadAddress(in);
   if (item.kind == Kind::kInput) {

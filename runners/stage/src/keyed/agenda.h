@@ -34,7 +34,7 @@ struct TimerSetting {
 
 struct AgendaItem {
   // Items that are due at the same instant come in this order.
-  enum class Kind : uint8_t { kInput, kEventTimer, kProcessingTimer, kExpiry };
+  enum class Kind : uint8_t { kInput, kEventTimer, kProcessingTimer, kExpiry, kGlobalExpiry };
 
   Kind kind = Kind::kInput;
   KeyedWindow scope;
@@ -67,6 +67,12 @@ class Agenda {
   // Adding a window again changes nothing.
   void AddExpiry(KeyGroupState& state, const KeyedWindow& scope) const;
   void RemoveExpiry(KeyGroupState& state, const KeyedWindow& scope) const;
+
+  // Stands for the expiry of the global window of all the key group's keys, which then leave
+  // nothing behind once their state is cleared. It is due only after all other items, and has no
+  // scope.
+  static void AddGlobalExpiry(KeyGroupState& state);
+  static void RemoveGlobalExpiry(KeyGroupState& state);
 
   // About `limit` due items that may share a bundle, in time order. A worker may fire whatever it
   // is sent, so a window gets one timer, or else its expiry, or else a run of input.

@@ -156,6 +156,8 @@ class StatefulStep final : public KeyedStep {
           chunks_.Add(std::nullopt, item.windowed_value);
         } else if (item.kind == AgendaItem::Kind::kExpiry) {
           Expire(state, std::move(item.scope), timers);
+        } else if (item.kind == AgendaItem::Kind::kGlobalExpiry) {
+          if (EraseSomeUserState(state, limit)) Agenda::RemoveGlobalExpiry(state);
         } else {
           FireTimer(state, item, timers);
         }
@@ -243,7 +245,12 @@ class StatefulStep final : public KeyedStep {
   }
 
   void KeepUntilExpiry(KeyGroupState& state, const KeyedWindow& scope) {
-    if (kept_.insert(scope.Address()).second) agenda_.AddExpiry(state, scope);
+    const bool is_global = scope.window.empty();
+    if (is_global && !agenda_.expiration_family()) {
+      if (kept_groups_.insert(state.key_group()).second) Agenda::AddGlobalExpiry(state);
+    } else if (kept_.insert(scope.Address()).second) {
+      agenda_.AddExpiry(state, scope);
+    }
   }
 
   absl::StatusOr<KeyGroupState*> StateOf(std::string_view key) {
@@ -270,7 +277,8 @@ class StatefulStep final : public KeyedStep {
   ByteWriter scratch_;
   int64_t dropped_late_ = 0;
 
-  absl::flat_hash_set<std::string> kept_;  // Addresses whose expiry this bundle has added.
+  absl::flat_hash_set<std::string> kept_;  // Addresses whose expiry this bundle has added,
+  absl::flat_hash_set<int> kept_groups_;   // and key groups whose global one it has.
   absl::flat_hash_map<std::string, uint64_t> overtime_;  // What timers set there inherit.
   std::vector<std::pair<KeyGroupState*, KeyedWindow>> expired_;
 };

@@ -14,6 +14,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "joist/model/format.h"
 #include "joist/model/layout.h"
@@ -192,6 +193,17 @@ absl::StatusOr<StatePage> ServeUserState(const KeyedContext& context, KeyGroupSt
 void EraseUserState(KeyGroupState& state, const KeyedWindow& scope) {
   const std::string prefix = StoreKey(Table::kUserState).Raw(scope.Address()).Build();
   state.EraseRange(prefix, KeyAfterPrefix(prefix));
+}
+
+bool EraseSomeUserState(KeyGroupState& state, size_t limit) {
+  const std::string table = StoreKey(Table::kUserState).Build();
+  std::vector<std::string> keys;
+  state.Scan(table, KeyAfterPrefix(table), [&](std::string_view key, std::string_view) {
+    keys.emplace_back(key);
+    return keys.size() <= limit;
+  });
+  for (std::string& key : keys) state.Erase(std::move(key));
+  return keys.size() <= limit;
 }
 
 }  // namespace joist::internal

@@ -16,4 +16,7 @@ absl::StatusOr<StatePage> ServeUserState(const KeyedContext& context, KeyGroupSt
 
 void EraseUserState(KeyGroupState& state, const KeyedWindow& scope);
 
+// Erases about `limit` entries, of any key and window. Returns true only if none is left.
+bool EraseSomeUserState(KeyGroupState& state, size_t limit);
+
 }  // namespace joist::internal

@@ -132,16 +132,16 @@ void KeyedRig::RunDueBundles() {
   }
 }
 
-bool KeyedRig::IsStoreEmpty() const {
-  bool is_empty = true;
+size_t KeyedRig::CountStoreEntries() const {
+  size_t count = 0;
+  const auto note = [&](std::string_view, std::string_view) {
+    ++count;
+    return true;
+  };
   for (int group = 0; group < kKeyGroups; ++group) {
-    const absl::Status status = store_->Scan(group, "", "\xff", [&](auto, auto) {
-      is_empty = false;
-      return false;
-    });
-    if (!status.ok()) FAIL(status.ToString());
+    REQUIRE(store_->Scan(group, "", "\xff", note).ok());
   }
-  return is_empty;
+  return count;
 }
 
 absl::StatusOr<std::string> KeyedRig::Call(const SdkProgram& /*program*/, std::string values) {

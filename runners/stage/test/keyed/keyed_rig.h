@@ -60,7 +60,8 @@ class KeyedRig : public SdkCaller {
   void SetWatermark(Timestamp watermark);
   void SetClock(Timestamp now) { now_ = now; }
 
-  bool IsStoreEmpty() const;
+  size_t CountStoreEntries() const;
+  bool IsStoreEmpty() const { return CountStoreEntries() == 0; }
   const Stage& stage() const { return stage_; }
   Timestamp input_watermark() const { return input_watermark_; }
   Timestamp output_watermark() const { return output_watermark_; }

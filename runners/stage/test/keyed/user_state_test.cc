@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <random>
 #include <string>
@@ -228,6 +229,71 @@ TEST_CASE("an overlay reads like a map, and its writes turn the store into that 
     });
     REQUIRE(seen == expected);
     REQUIRE(overlay.Get(begin).value_or("none") == (model.contains(begin) ? model[begin] : "none"));
+  }
+}
+
+TEST_CASE(
+    "in the global window, cleared keys take no room, and the others go after the last timer") {
+  constexpr int kKeys = 50'000;  // More than one bundle erases.
+  Stage stage = StatefulStage();
+  UseGlobalWindow(stage);
+  StatefulRig rig(std::move(stage));
+  rig.process = [](const DoFnCall& call) {
+    call.Append(Bag(), "x");
+    if (call.value == 0) call.SetTimer(kEventFamily, At(5));
+    if (call.value == 1) call.SetTimer(kClockFamily, At(1'000'000));
+  };
+  rig.on_timer = [&](const DoFnCall& timer) {
+    if (timer.timer_family == kClockFamily) rig.Output(timer.Read(Bag()));
+    timer.Clear(Bag());
+  };
+  const auto send_keys = [&](int count, int64_t value) {
+    std::vector<Element> input;
+    input.reserve(count);
+    for (int key = 0; key < count; ++key) input.push_back({std::to_string(key), value, At(10)});
+    rig.Send(input);
+  };
+
+  send_keys(100, 0);
+  rig.AdvanceWatermark(At(6));
+  CHECK(rig.CountStoreEntries() <= size_t{2} * kKeyGroups);
+
+  send_keys(kKeys, 2);
+  send_keys(10, 1);
+  rig.AdvanceWatermark(Timestamp::Max());
+  CHECK(rig.TakeOutputs() == Outputs(10, "xx"));
+  CHECK(rig.IsStoreEmpty());
+}
+
+TEST_CASE("the memory store orders keys as strings, however long their common start") {
+  const std::unique_ptr<OrderedStore> store = MakeMemoryStore(1);
+  std::map<std::string, std::string> expected;
+  std::mt19937 random(1);
+  const auto any_key = [&] {
+    std::string key(random() % 5 * 7, 'k');
+    while (random() % 3 != 0) key += "\0k\xfe"[random() % 3];
+    return key;
+  };
+  for (int step = 0; step < 3'000; ++step) {
+    const std::string key = any_key();
+    if (random() % 3 == 0) {
+      expected.erase(key);
+      REQUIRE(store->Apply(0, {{key, std::nullopt}}).ok());
+    } else {
+      expected[key] = std::string(random() % 40, 'v');
+      REQUIRE(store->Apply(0, {{key, expected[key]}}).ok());
+    }
+
+    const auto [begin, end] = std::minmax<std::string>({any_key(), any_key()});
+    std::vector<std::pair<const std::string, std::string>> found;
+    const auto note = [&](std::string_view name, std::string_view value) {
+      found.emplace_back(name, value);
+      return true;
+    };
+    REQUIRE(store->Scan(0, begin, end, note).ok());
+    REQUIRE(std::equal(found.begin(), found.end(), expected.lower_bound(begin),
+                       expected.lower_bound(end)));
+    REQUIRE(Checked(store->Get(0, begin)).has_value() == expected.contains(begin));
   }
 }
 
