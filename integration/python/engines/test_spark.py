@@ -103,6 +103,8 @@ def test_large_state_needs_a_checkpoint_directory(server, cpp):
 def test_a_new_driver_goes_on_from_the_latest_checkpoint(server, cpp, tmp_path):
     checkpoints = tmp_path / "checkpoints"
     job = cpp.submit_held(server.endpoint, "--padding=10000", f"--checkpoint_dir={checkpoints}")
+    cpp.hold_at(41)
+    cpp.await_seen(41)  # In a later micro-batch, so the first 40 are in a checkpoint.
 
     os.kill(driver_of(server), signal.SIGKILL)
     cpp.release()

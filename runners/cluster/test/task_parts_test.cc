@@ -135,6 +135,19 @@ TEST_CASE("an input's watermark is the least of its senders', and never goes bac
   CHECK_FALSE(inputs.Note(0, {kSender, 0, Timestamp::Max()}).ok());
 }
 
+TEST_CASE("a restored task does not wait for a sender that had ended") {
+  TaskInputs earlier(ThreeStages(), kGrouper, 2);
+  REQUIRE(earlier.Note(std::nullopt, {kSender, 1, Timestamp::Max()}).ok());
+
+  TaskInputs restored(ThreeStages(), kGrouper, 2);
+  for (const Parcel& parcel : earlier.LatestProgress()) {
+    REQUIRE(restored.Note(parcel.side_input, parcel.progress.value_or(TaskProgress())).ok());
+  }
+  CHECK(restored.watermarks() == earlier.watermarks());
+  REQUIRE(restored.Note(std::nullopt, {kSender, 0, Timestamp::Max()}).ok());
+  CHECK(restored.watermarks().front() == Timestamp::Max());
+}
+
 TEST_CASE("a waiter needs a complete checkpoint that began after it") {
   CheckpointQueue queue;
   std::string calls;

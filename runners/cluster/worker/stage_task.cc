@@ -48,7 +48,11 @@ void StageTask::Start(TaskState::Restored restored) {
       restored.position.value_or(TaskPosition{.script_clock = job_.spec.submitted_at});
   ledger_.Restore(position.totals);
   inputs_.Restore(position.input_watermarks);
-  if (const absl::Status status = kernel_.Start(position); !status.ok()) Fail(status);
+  absl::Status status = kernel_.Start(position);
+  for (const Parcel& parcel : position.senders) {
+    if (parcel.progress) status.Update(inputs_.Note(parcel.side_input, *parcel.progress));
+  }
+  if (!status.ok()) Fail(status);
 
   for (Block& block : restored.undelivered) {
     kernel_.Tell(event::BlockArrived{.block = std::move(block)});
@@ -296,6 +300,7 @@ void StageTask::WriteSnapshot(int64_t id) {
   checkpoints_.OnSnapshot(id);
   TaskPosition position{inputs_.watermarks(), kernel_.script_clock(), kernel_.test_clock(),
                         ledger_.totals()};
+  if (pace_ == Pace::kInTurns) position.senders = inputs_.LatestProgress();
   std::vector<Block> undelivered(unstable_input_.begin(), unstable_input_.end());
   uplink_.SendWith([this, position = std::move(position),
                     undelivered = std::move(undelivered)](FrameSocket& socket) {

@@ -15,7 +15,7 @@ TaskInputs::TaskInputs(const Plan& plan, StageId stage, int parallelism)
     if (input > 0) destination.side_input = input - 1;
     for (const StageId feeder : FeedersOf(plan, destination)) {
       for (int partition = WidthOf(plan, feeder, parallelism) - 1; partition >= 0; --partition) {
-        inputs_[input].try_emplace({feeder, partition});
+        inputs_[input].try_emplace({feeder, partition}, TaskProgress{feeder, partition});
       }
     }
     Recompute(input);
@@ -38,6 +38,17 @@ void TaskInputs::Restore(const std::vector<Timestamp>& watermarks) {
   for (size_t input = 0; input < std::min(watermarks.size(), watermarks_.size()); ++input) {
     watermarks_[input] = std::max(watermarks_[input], watermarks[input]);
   }
+}
+
+std::vector<Parcel> TaskInputs::LatestProgress() const {
+  std::vector<Parcel> parcels;
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    for (const auto& [sender, progress] : inputs_[input]) {
+      Parcel& parcel = parcels.emplace_back(Parcel{.progress = progress});
+      if (input > 0) parcel.side_input = input - 1;
+    }
+  }
+  return parcels;
 }
 
 bool TaskInputs::has_senders() const { return !std::ranges::all_of(inputs_, &Senders::empty); }

@@ -26,6 +26,9 @@ class TaskInputs {
   // Takes over the watermarks of an earlier task, until the senders have spoken again.
   void Restore(const std::vector<Timestamp>& watermarks);
 
+  // What each sender has last said. Noting these gives another task the same view.
+  std::vector<Parcel> LatestProgress() const;
+
   bool has_senders() const;
 
   // The latest that any sender has seen.

@@ -11,7 +11,7 @@ namespace joist::internal {
 
 auto Fields(SameStruct<TaskPosition> auto& position) {
   return std::tie(position.input_watermarks, position.script_clock, position.test_clock,
-                  position.totals);
+                  position.totals, position.senders);
 }
 
 struct TaskSummary {

@@ -16,6 +16,7 @@
 #include "joist/stage/memory_store.h"
 #include "joist/stage/portable_books.h"
 #include "packed_record.h"
+#include "parcel.h"
 
 namespace joist::internal {
 
@@ -25,6 +26,10 @@ struct TaskPosition {
   Timestamp script_clock = Timestamp::Min();
   Timestamp test_clock = Timestamp::Min();
   TaskTotals totals;
+
+  // Only for a task that takes turns. Its senders stay the same, and one that rests or is done does
+  // not repeat its progress to a task that has been restored.
+  std::vector<Parcel> senders;
 };
 
 // A key group's pieces are all of its state, and then the changes that each later snapshot found.
