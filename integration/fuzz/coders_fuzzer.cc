@@ -157,10 +157,13 @@ void CheckTimerLayout(const CoderSpec& coder, std::string_view bytes,
               "a timer changed in a round trip");
 }
 
-bool IsTyped(const CoderSpec& coder) {
+// The dynamic codec takes a prefix around a coder that is too deep for plain bytes.
+bool IsTyped(const CoderSpec& coder, int depth = 1) {
+  if (depth > kMaxCoderDepth) return false;
+  const auto is_typed = [&](const CoderSpec& part) { return IsTyped(part, depth + 1); };
   const auto has_urn = [&](const CoderForm& form) { return coder.urn == form.urn; };
   return std::any_of(kForms.begin(), kForms.begin() + kTypedForms, has_urn) &&
-         std::ranges::all_of(coder.components, IsTyped);
+         std::ranges::all_of(coder.components, is_typed);
 }
 
 CoderSpec WithoutPrefixes(const CoderSpec& coder) {
