@@ -113,6 +113,23 @@ rocksdb::Status OpenRocks(rocksdb::Options options, const std::filesystem::path&
   return status;
 }
 
+// Opening for writing would drop all that follows a damaged record of the log.
+absl::Status CheckNothingIsLost(const rocksdb::Options& options,
+                                const std::filesystem::path& directory) {
+  const uint64_t synced = SyncMark::Read(directory / kMarkFile);
+  if (synced == 0) return absl::OkStatus();
+  std::unique_ptr<rocksdb::DB> rocks;
+  const rocksdb::Status status = OpenRocks(options, directory, Access::kRead, rocks);
+  if (status.IsPathNotFound() || status.IsNotFound()) {
+    return FromRocks(rocksdb::Status::Corruption(status.ToString()), directory);
+  }
+  JOIST_RETURN_IF_ERROR(FromRocks(status, directory));
+  if (rocks->GetLatestSequenceNumber() >= synced) return absl::OkStatus();
+  return absl::DataLossError(
+      Format("the database in {} is damaged: its log (*.log) ends at write {}, but {} were synced",
+             directory.string(), rocks->GetLatestSequenceNumber(), synced));
+}
+
 class RocksDatabase final : public Database {
  public:
   RocksDatabase(std::filesystem::path directory, rocksdb::Options options,
@@ -211,6 +228,8 @@ class RocksDatabase final : public Database {
     const absl::MutexLock lock(&mutex_, absl::Condition(&is_unused));
     if (!is_full_) return absl::OkStatus();
     rocks_.reset();
+    refusal_ = CheckNothingIsLost(options_, directory_);
+    if (!refusal_.ok()) return refusal_;
     refusal_ = FromRocks(OpenRocks(options_, directory_, Access::kWrite, rocks_), directory_);
     is_full_ = !refusal_.ok();
     if (is_full_) OpenRocks(options_, directory_, Access::kRead, rocks_).PermitUncheckedError();
@@ -240,23 +259,6 @@ class RocksDatabase final : public Database {
   std::unique_ptr<rocksdb::DB> rocks_;  // After a refusal, only for reading, or null.
   absl::Status refusal_;                // Why it could not be opened again for writing.
 };
-
-// Opening for writing would drop all that follows a damaged record of the log.
-absl::Status CheckNothingIsLost(const rocksdb::Options& options,
-                                const std::filesystem::path& directory) {
-  const uint64_t synced = SyncMark::Read(directory / kMarkFile);
-  if (synced == 0) return absl::OkStatus();
-  std::unique_ptr<rocksdb::DB> rocks;
-  const rocksdb::Status status = OpenRocks(options, directory, Access::kRead, rocks);
-  if (status.IsPathNotFound() || status.IsNotFound()) {
-    return FromRocks(rocksdb::Status::Corruption(status.ToString()), directory);
-  }
-  JOIST_RETURN_IF_ERROR(FromRocks(status, directory));
-  if (rocks->GetLatestSequenceNumber() >= synced) return absl::OkStatus();
-  return absl::DataLossError(
-      Format("the database in {} is damaged: its log (*.log) ends at write {}, but {} were synced",
-             directory.string(), rocks->GetLatestSequenceNumber(), synced));
-}
 
 }  // namespace
 

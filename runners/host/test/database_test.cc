@@ -186,6 +186,20 @@ TEST_CASE("a disk that is full at the first write takes writes again once it has
   CHECK(files.Read().value_or(Rows()) == Rows{{"b", "x"}});
 }
 
+TEST_CASE("a log that is deleted to make room is missed") {
+  const DatabaseFiles files;
+  const std::unique_ptr<Database> database = files.Open();
+  REQUIRE(database->Write({.writes = {{"a", "x"}}}) == absl::OkStatus());
+  fs::remove(files.Largest(".log"));
+  {
+    const FileSizeLimit limit(1'000);
+    REQUIRE_FALSE(database->Write({.writes = {{"b", Noise(5'000, 1)}}}).ok());
+  }
+
+  CHECK(absl::IsDataLoss(database->Write({.writes = {{"c", "x"}}})));
+  CHECK(absl::IsDataLoss(database->Get("a").status()));
+}
+
 TEST_CASE("a disk that fills again and again loses no batch that was accepted") {
   const unsigned seed =
       GENERATE(range(0U, std::getenv("JOIST_FULL_TESTS") == nullptr ? 20U : 300U));
