@@ -157,7 +157,7 @@ class StatefulStep final : public KeyedStep {
         } else if (item.kind == AgendaItem::Kind::kExpiry) {
           Expire(state, std::move(item.scope), timers);
         } else if (item.kind == AgendaItem::Kind::kGlobalExpiry) {
-          if (EraseSomeUserState(state, limit)) Agenda::RemoveGlobalExpiry(state);
+          ExpireSomeKeys(state, limit, timers);
         } else {
           FireTimer(state, item, timers);
         }
@@ -188,6 +188,13 @@ class StatefulStep final : public KeyedStep {
     }
     overtime_[scope.Address()] = kMaxOvertime;
     expired_.emplace_back(&state, std::move(scope));
+  }
+
+  // An update may have given the DoFn an expiration callback since they were stored.
+  void ExpireSomeKeys(KeyGroupState& state, size_t limit, TimerRuns& timers) {
+    std::vector<KeyedWindow> scopes = FindWindowsWithState(state, format_, limit);
+    if (scopes.size() < limit) Agenda::RemoveGlobalExpiry(state);
+    for (KeyedWindow& scope : scopes) Expire(state, std::move(scope), timers);
   }
 
   absl::Status QueueInput(KeyGroupState& state) {

@@ -17,6 +17,7 @@
 //   de-duplicating I number(hash) address             when the id expires; seen_ids.cc has more
 //
 // Whatever is stored belongs to a window that has an entry in E, which in the end collects it.
+// The global windows of a key group may share one.
 #pragma once
 
 #include <cstdint>

@@ -195,15 +195,20 @@ void EraseUserState(KeyGroupState& state, const KeyedWindow& scope) {
   state.EraseRange(prefix, KeyAfterPrefix(prefix));
 }
 
-bool EraseSomeUserState(KeyGroupState& state, size_t limit) {
+std::vector<KeyedWindow> FindWindowsWithState(KeyGroupState& state, const KeyedFormat& format,
+                                              size_t limit) {
   const std::string table = StoreKey(Table::kUserState).Build();
-  std::vector<std::string> keys;
+  std::vector<KeyedWindow> found;
   state.Scan(table, KeyAfterPrefix(table), [&](std::string_view key, std::string_view) {
-    keys.emplace_back(key);
-    return keys.size() <= limit;
+    ByteReader in(key.substr(table.size()));
+    KeyedWindow scope = format.ReadAddress(in);
+    if (!in.ok()) state.FailAsDamaged();
+    if (found.empty() || found.back().key != scope.key || found.back().window != scope.window) {
+      found.push_back(std::move(scope));
+    }
+    return in.ok() && found.size() < limit;
   });
-  for (std::string& key : keys) state.Erase(std::move(key));
-  return keys.size() <= limit;
+  return found;
 }
 
 }  // namespace joist::internal

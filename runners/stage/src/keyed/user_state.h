@@ -16,7 +16,8 @@ absl::StatusOr<StatePage> ServeUserState(const KeyedContext& context, KeyGroupSt
 
 void EraseUserState(KeyGroupState& state, const KeyedWindow& scope);
 
-// Erases about `limit` entries, of any key and window. Returns true only if none is left.
-bool EraseSomeUserState(KeyGroupState& state, size_t limit);
+// The first `limit` of them, or at least one if there is any.
+std::vector<KeyedWindow> FindWindowsWithState(KeyGroupState& state, const KeyedFormat& format,
+                                              size_t limit);
 
 }  // namespace joist::internal

@@ -60,6 +60,9 @@ class KeyedRig : public SdkCaller {
   void SetWatermark(Timestamp watermark);
   void SetClock(Timestamp now) { now_ = now; }
 
+  // As an update does. The store stays.
+  void ReplaceStage(Stage stage) { stage_ = std::move(stage); }
+
   size_t CountStoreEntries() const;
   bool IsStoreEmpty() const { return CountStoreEntries() == 0; }
   const Stage& stage() const { return stage_; }

@@ -265,6 +265,24 @@ TEST_CASE(
   CHECK(rig.IsStoreEmpty());
 }
 
+TEST_CASE("an expiration callback that an update adds is called for the keys from before") {
+  const auto in_global_window = [](Stage stage) {
+    UseGlobalWindow(stage);
+    return stage;
+  };
+  StatefulRig rig(in_global_window(StatefulStage()));
+  rig.process = [](const DoFnCall& call) { call.Append(Bag(), std::to_string(call.value)); };
+  rig.on_timer = [&](const DoFnCall& timer) { rig.Output(timer.Read(Bag())); };
+  rig.Send({{"old", 1, At(0)}, {"both", 2, At(0)}});
+
+  rig.ReplaceStage(in_global_window(StatefulStage(/*has_expiration_timer=*/true)));
+  rig.Send({{"both", 3, At(0)}, {"new", 4, At(0)}});
+  rig.AdvanceWatermark(Timestamp::Max());
+
+  CHECK_THAT(rig.TakeOutputs(), Catch::UnorderedEquals(Outputs{"1", "23", "4"}));
+  CHECK(rig.IsStoreEmpty());
+}
+
 TEST_CASE("the memory store orders keys as strings, however long their common start") {
   const std::unique_ptr<OrderedStore> store = MakeMemoryStore(1);
   std::map<std::string, std::string> expected;
