@@ -88,7 +88,7 @@ def stored_seeds() -> list[bytes]:
         join(CHUNK, 1, b"\xff\xffjoist1", 8, TIME, 1, 3, 2, sized(compact)),
         join(PACKS, sized(many_keys), sized(sized(b"a key of over fifteen bytes"), 1, 0, 2)),
         join(WINDOW, 0, 1, 2, 2, 0, 0, TIME * 5, 0, 1, 2, TIME),
-        join(SNAPSHOT, 1, sized(books), 1, 0, 1, 4, b"part"),
+        join(SNAPSHOT, 2, sized(books), 1, 0, 1, 4, b"part"),
         join(BUNDLE, b"joist bundle 1\n", each_record),
     ]
 

@@ -39,6 +39,9 @@ TEST_CASE("a secret that is named inside another option is hidden") {
   CHECK(ShownValue("url", "jdbc:x://db/shop?user=anna&password=hunter2&ssl=true") ==
         "jdbc:x://db/shop?user=anna&password=<hidden>&ssl=true");
   CHECK(ShownValue("url", "Server=main;Pwd=hunter2") == "Server=main;Pwd=<hidden>");
+  CHECK(ShownValue("url", R"(password="my \"pass" user=x)") == R"(password="<hidden>" user=x)");
+  CHECK(ShownValue("file", "password=hunter2\nuser=x") == "password=<hidden>\nuser=x");
+  CHECK(ShownValue("flags", "use_credentials=true") == "use_credentials=true");
   CHECK(ShownValue("option", "variables=DB_PASSWORD=a=b:c,HOME=/home") ==
         "variables=DB_PASSWORD=<hidden>,HOME=/home");
   CHECK(ShownValue("config", R"({"command":"boot","env":{"AWS_SECRET_ACCESS_KEY": "a b,c"}})") ==

@@ -31,7 +31,7 @@ std::vector<Flag> FlagsOf(PipelineOptions& options) {
                "HOST:PORT of a job server. By default, the job runs inside this process"),
       MakeFlag("environment_type", options.environment_type,
                "Where functions run: LOOPBACK (the default), PROCESS (the default with "
-               "--job_endpoint or a master), EXTERNAL or DOCKER"),
+               "--job_endpoint, a master or --stuck_timeout), EXTERNAL or DOCKER"),
       MakeFlag(
           "environment_config", options.environment_config,
           "HOST:PORT of the worker pool for EXTERNAL, the image for DOCKER, or for PROCESS a copy "
@@ -53,7 +53,7 @@ std::vector<Flag> FlagsOf(PipelineOptions& options) {
       MakeFlag("rebalance", options.rebalance, "Whether idle workers take work from busy ones"),
       MakeFlag("direct_seed", options.direct_seed, "Repeats a run of the direct engine"),
       MakeFlag("stuck_timeout", options.stuck_timeout,
-               "The seconds that a bundle may go without any progress. Makes PROCESS the default"),
+               "The seconds that a bundle may go without any progress"),
       MakeFlag("state_dir", options.state_dir,
                "Keep the job's progress here, and resume it when this program is run again"),
       MakeFlag("productions", options.productions,

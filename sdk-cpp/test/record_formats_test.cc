@@ -141,6 +141,7 @@ TEST_CASE("the header of a joined file is skipped only if it has the same column
   CHECK_THROWS_WITH(RecordsIn<Sale>(first + "unit_price,item,day"), is_refused);
   CHECK_THROWS_WITH(RecordsIn<Sale>(first + "shop,item,unit_price,day"), is_refused);
   CHECK_THROWS_WITH(RecordsIn<Note>("title,body\na,b\nbody,title"), is_refused);
+  CHECK_THROWS_WITH(RecordsIn<Note>("\"title\",\"body\"\na,b\n\"body\",\"title\""), is_refused);
   CHECK_THROWS_WITH(RecordsIn<Note>("title,body\na,b\nTitle,Body"), HasText("the header again"));
   CHECK(RecordsIn<Price>("price,kind\n3,price") == std::vector<Price>{{3}});
 }

@@ -50,6 +50,16 @@ std::string_view PasswordInUrl(std::string_view text) {
   return text.substr(colon + 1, at - colon - 1);
 }
 
+// What is inside the quotes that `text` starts with, or else before its first separator.
+std::string_view LeadingValue(std::string_view text) {
+  if (!text.starts_with('"') && !text.starts_with('\'')) {
+    return text.substr(0, text.find_first_of("&;, \t\r\n\""));
+  }
+  size_t end = 1;
+  while (end < text.size() && text[end] != text.front()) end += text[end] == '\\' ? 2 : 1;
+  return text.substr(1, end - 1);
+}
+
 // The values with secret names in `text`, as NAME=VALUE or as "NAME": "VALUE".
 std::vector<std::string_view> SecretsNamedIn(std::string_view text) {
   std::vector<std::string_view> found;
@@ -61,14 +71,15 @@ std::vector<std::string_view> SecretsNamedIn(std::string_view text) {
       name.remove_suffix(1);
       while (value.starts_with(' ')) value.remove_prefix(1);
       if (!value.starts_with('"')) continue;
-      value.remove_prefix(1);
     } else if (text[at] != '=') {
       continue;
     }
     name.remove_prefix(name.find_last_of("\"=:&;,?/ ") + 1);
     if (!IsSecretName(name)) continue;
-    value = value.substr(0, value.find_first_of(is_json ? "\"" : "&;, "));
-    found.push_back(value);
+    value = LeadingValue(value);
+    // Hiding these would spoil every message, and keep no secret.
+    const std::string lower = absl::AsciiStrToLower(std::string(value));
+    if (lower != "true" && lower != "false") found.push_back(value);
     at = value.data() + value.size() - text.data();
   }
   return found;

@@ -11,7 +11,7 @@ namespace joist::internal {
 namespace {
 
 // Savepoints hold packed records, so this has to change whenever their fields do.
-constexpr uint64_t kFormat = 1;
+constexpr uint64_t kFormat = 2;
 
 }  // namespace
 

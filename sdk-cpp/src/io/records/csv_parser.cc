@@ -85,13 +85,15 @@ class CsvParser final : public RecordParser {
     return IsText(fields_[field]) ? IsEmpty(CellOf(field)) : IsPlaceholder(CellOf(field).text);
   }
 
-  // Where any row could be data, quotes say that it is. So does a lone field's own column.
+  // Where any row could be data, quotes say that it is, unless the header has them too. So does a
+  // lone field's own column.
   bool NamesAllFields() const {
     if (layout_.header.empty()) return false;
     if (fields_.size() == 1 && !HasSameColumns()) return false;
+    const bool quotes_mean_data = is_all_text_ && !layout_.header.starts_with('"');
     return std::ranges::all_of(fields_, [&](const FieldShape& field) {
       return std::ranges::any_of(cells_, [&](const CsvCell& cell) {
-        return !(is_all_text_ && cell.is_quoted) && IsSameName(cell.text, field.name);
+        return !(quotes_mean_data && cell.is_quoted) && IsSameName(cell.text, field.name);
       });
     });
   }
@@ -109,7 +111,7 @@ class CsvParser final : public RecordParser {
     if (record != layout_.header && !HasSameColumns()) {
       file_.FailAtLine(first_line_,
                        "this is a second header, with other columns than the first: read the "
-                       "joined files apart");
+                       "joined files apart, or quote a cell if it is data");
     }
     if (is_all_text_) {
       throw BadValue("this could be the header again or a row of data: remove it, or quote a cell");
