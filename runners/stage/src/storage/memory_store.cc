@@ -52,7 +52,9 @@ class Entry {
     const Sizes sizes{key.size(), value.size()};
     Buffer buffer(new char[sizeof sizes + key.size() + value.size()]);
     std::memcpy(buffer.get(), &sizes, sizeof sizes);
-    std::ranges::copy(value, std::ranges::copy(key, buffer.get() + sizeof sizes).out);
+    char* const text = buffer.get() + sizeof sizes;
+    key.copy(text, key.size());
+    value.copy(text + key.size(), value.size());
     buffer_ = std::move(buffer);
   }
 
