@@ -44,7 +44,7 @@ absl::Status Dealer::Announce(const Destination& to, const TaskProgress& progres
 bool Dealer::IsDealtByValue(const Stage& reader, const Block& block) const {
   if (parallelism_ == 1 || block.encoding != Block::Encoding::kWindowedValues) return false;
   return reader.kind == Stage::Kind::kSplittable ||
-         (!has_test_stream_ && SizeOf(block) < kParcelBytes);
+         (!has_test_stream_ && BytesOf(block) < kParcelBytes);
 }
 
 absl::Status Dealer::DealValues(const Destination& to, const Block& block) {

@@ -40,12 +40,4 @@ auto Fields(SameStruct<Parcel> auto& parcel) {
   return std::tie(parcel.side_input, parcel.block, parcel.progress);
 }
 
-inline uint64_t SizeOf(const Block& block) {
-  uint64_t bytes = 0;
-  for (size_t part = 0; part < block.data->part_count(); ++part) {
-    bytes += block.data->part_size(part);
-  }
-  return bytes;
-}
-
 }  // namespace joist::internal

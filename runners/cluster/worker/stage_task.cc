@@ -76,7 +76,7 @@ void StageTask::Receive(Parcel parcel, size_t bytes) {
 
 void StageTask::ReceiveBlock(std::optional<size_t> side_input, Block block) {
   StageStatistics& counts = ledger_.counts();
-  counts.input_bytes += SizeOf(block);
+  counts.input_bytes += BytesOf(block);
   if (!side_input) counts.input_elements += std::reduce(block.counts.begin(), block.counts.end());
   if (side_input || !stage_.needs_stable_input) {
     kernel_.Tell(event::BlockArrived{side_input, std::move(block)});

@@ -87,7 +87,7 @@ void TaskKernel::CarryOut(Action action) {
   if (auto* run = std::get_if<action::RunBundle>(&action)) {
     Run(std::move(run->bundle));
   } else if (auto* emit = std::get_if<action::Emit>(&action)) {
-    parts_.ledger.counts().output_bytes += SizeOf(emit->block);
+    parts_.ledger.counts().output_bytes += BytesOf(emit->block);
     parts_.uplink.SendBlock(emit->destination, std::move(emit->block));
   } else if (const auto* advance = std::get_if<action::AdvanceWatermark>(&action)) {
     if (job_.spec.mode == Mode::kBatch && advance->watermark < Timestamp::Max()) return;

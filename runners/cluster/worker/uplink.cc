@@ -41,7 +41,7 @@ void Uplink::Send(const ReplyHeader& header, std::string body) {
 }
 
 void Uplink::SendBlock(const Destination& to, Block block) {
-  const uint64_t bytes = SizeOf(block);
+  const uint64_t bytes = BytesOf(block);
   Enqueue(bytes,
           [this, to, block = std::move(block)](FrameSocket&) { return dealer_.Deal(to, block); });
 }

@@ -18,10 +18,7 @@ void JobLedger::Restore(StageId stage, StageStatistics counts, const MetricSet& 
 }
 
 uint64_t JobLedger::RecordBlock(StageId from, const Destination& to, const Block& block) {
-  uint64_t bytes = 0;
-  for (size_t part = 0; part < block.data->part_count(); ++part) {
-    bytes += block.data->part_size(part);
-  }
+  const uint64_t bytes = BytesOf(block);
   const int64_t elements = std::accumulate(block.counts.begin(), block.counts.end(), int64_t{0});
 
   const std::lock_guard lock(mutex_);

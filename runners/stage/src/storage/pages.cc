@@ -39,12 +39,6 @@ std::vector<Page> PagesOf(const Block& block) {
   return pages;
 }
 
-uint64_t BytesOf(const Block& block) {
-  uint64_t bytes = 0;
-  for (size_t part = 0; part < block.counts.size(); ++part) bytes += block.data->part_size(part);
-  return bytes;
-}
-
 std::string IndexToken(size_t index) {
   ByteWriter token;
   token.PutVarint(index);

@@ -52,8 +52,6 @@ std::string TakeBytes(ByteWriter& writer, size_t copy_limit);
 // The parts of `block` that hold values.
 std::vector<Page> PagesOf(const Block& block);
 
-uint64_t BytesOf(const Block& block);
-
 // How a worker is told where to go on reading. Parsing fails unless the index is below `end`.
 std::string IndexToken(size_t index);
 absl::StatusOr<size_t> ParseIndexToken(std::string_view token, size_t end);

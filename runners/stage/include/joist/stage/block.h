@@ -67,4 +67,12 @@ struct Block {
   uint64_t serial = 0;  // Its place in the books of whoever holds it.
 };
 
+inline uint64_t BytesOf(const Block& block) {
+  uint64_t bytes = 0;
+  for (size_t part = 0; part < block.data->part_count(); ++part) {
+    bytes += block.data->part_size(part);
+  }
+  return bytes;
+}
+
 }  // namespace joist::internal
