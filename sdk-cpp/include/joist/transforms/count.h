@@ -39,11 +39,17 @@ class Count : public internal::BuiltIn {
   Count() : BuiltIn("Count") {}
 
   template <typename T>
-  PTable<T, int64_t> Expand(const PCollection<T>& input) const {
-    return input | Named("AsKeys", Map(internal::AsKey<T>())) |
-           CombinePerKey(internal::CountCombiner<internal::Occurrence>());
-  }
+  PTable<T, int64_t> Expand(const PCollection<T>& input) const;
 };
+
+template <typename T>
+PTable<T, int64_t> Count::Expand(const PCollection<T>& input) const {
+  return input | Named("AsKeys", Map(internal::AsKey<T>())) |
+         CombinePerKey(internal::CountCombiner<internal::Occurrence>());
+}
+
+// A combine takes seconds to compile, so the library has the commonest one ready.
+extern template PTable<std::string, int64_t> Count::Expand(const PCollection<std::string>&) const;
 
 // How many values each key has: from PTable<K, V> to PTable<K, int64_t>.
 class CountPerKey : public internal::BuiltIn {
