@@ -1,26 +1,23 @@
 // Names a transform of another program, and configures it. External() applies one.
 #pragma once
 
-#include <cstdint>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "joist/model/row_coder.h"
+#include "joist/internal/foreign_call.h"
 
 namespace joist {
+
+class ForeignTransform;
 
 // Named values, each of a type that a row's field can have:
 //
 //   Arguments().Set("file_pattern", path).Set("as_rows", true)
 class Arguments {
  public:
-  struct Field {
-    internal::RowType type;
-    std::string encoded;
-  };
-
   // Replaces an earlier value of the same name.
   template <typename T>
   Arguments& Set(const std::string& name, const T& value) {
@@ -28,50 +25,47 @@ class Arguments {
     if constexpr (std::is_convertible_v<T, std::string_view> && !std::is_same_v<T, std::string>) {
       return Set(name, std::string(value));
     } else {
-      ByteWriter out;
-      internal::FieldCodec<T>::Encode(value, out);
-      std::erase_if(fields_, [&](const Field& field) { return field.type.name == name; });
-      fields_.push_back({internal::FieldCodec<T>::Type(), out.Release()});
-      fields_.back().type.name = name;
+      std::erase_if(values_, [&](const auto& earlier) { return earlier.type.name == name; });
+      values_.push_back(internal::Argument::Of(name, value));
       return *this;
     }
   }
 
-  const std::vector<Field>& fields() const { return fields_; }
-
  private:
-  std::vector<Field> fields_;
-};
+  friend class ForeignTransform;
 
-// Made by the functions below.
-struct ForeignTransform {
-  enum class Kind : uint8_t { kPython, kSchema, kConfigured, kRaw };
-
-  Kind kind = Kind::kRaw;
-  std::string name;
-  Arguments arguments;
-  std::string payload;
+  std::vector<internal::Argument> values_;
 };
 
 // A Python class or function that makes a PTransform, by its fully qualified name. The arguments
 // are passed as keywords.
-inline ForeignTransform PythonTransform(std::string name, Arguments arguments = {}) {
-  return {ForeignTransform::Kind::kPython, std::move(name), std::move(arguments)};
-}
+ForeignTransform PythonTransform(std::string name, Arguments arguments = {});
 
 // A schema transform. The arguments are fitted by name to the schema that its service publishes.
-inline ForeignTransform SchemaTransform(std::string identifier, Arguments arguments = {}) {
-  return {ForeignTransform::Kind::kSchema, std::move(identifier), std::move(arguments)};
-}
+ForeignTransform SchemaTransform(std::string identifier, Arguments arguments = {});
 
 // A transform that its service knows by a URN, and configures from a row.
-inline ForeignTransform UrnTransform(std::string urn, Arguments arguments = {}) {
-  return {ForeignTransform::Kind::kConfigured, std::move(urn), std::move(arguments)};
-}
+ForeignTransform UrnTransform(std::string urn, Arguments arguments = {});
 
 // As above, for one whose payload has a format of its own.
-inline ForeignTransform UrnTransform(std::string urn, Bytes payload) {
-  return {ForeignTransform::Kind::kRaw, std::move(urn), {}, std::move(payload.data)};
-}
+ForeignTransform UrnTransform(std::string urn, Bytes payload);
+
+// Made by the functions above.
+class ForeignTransform {
+ private:
+  using Kind = internal::ForeignCall::Kind;
+
+  template <typename... Out>
+  friend class External;
+  friend ForeignTransform PythonTransform(std::string name, Arguments arguments);
+  friend ForeignTransform SchemaTransform(std::string identifier, Arguments arguments);
+  friend ForeignTransform UrnTransform(std::string urn, Arguments arguments);
+  friend ForeignTransform UrnTransform(std::string urn, Bytes payload);
+
+  ForeignTransform(Kind kind, std::string name, Arguments arguments, std::string payload = "")
+      : call_{kind, std::move(name), std::move(arguments.values_), std::move(payload)} {}
+
+  internal::ForeignCall call_;
+};
 
 }  // namespace joist

@@ -10,31 +10,29 @@
 namespace joist::internal {
 namespace {
 
-using Field = Arguments::Field;
-
 constexpr urn::Urn kSchemaTransformUrn = "beam:expansion:payload:schematransform:v1";
 constexpr urn::Urn kPythonTransformUrn = "beam:transforms:python:fully_qualified_named";
 
-Field RowOf(const std::vector<Field>& fields, const std::string& name = "") {
+Argument RowOf(const std::vector<Argument>& fields, const std::string& name = "") {
   RowType type{.name = name};
   ByteWriter out;
   out.PutVarint(fields.size());
   out.PutBytes("");  // No field is null.
-  for (const Field& field : fields) {
+  for (const Argument& field : fields) {
     type.parts.push_back(field.type);
     out.PutRaw(field.encoded);
   }
   return {std::move(type), out.Release()};
 }
 
-Configuration ConfigurationFrom(const std::vector<Field>& fields) {
-  Field row = RowOf(fields);
+Configuration ConfigurationFrom(const std::vector<Argument>& fields) {
+  Argument row = RowOf(fields);
   return {SchemaOf(row.type), std::move(row.encoded)};
 }
 
-Configuration PythonCall(const ForeignTransform& transform) {
-  return ConfigurationFrom({Arguments().Set("constructor", transform.name).fields().front(),
-                            RowOf({}, "args"), RowOf(transform.arguments.fields(), "kwargs")});
+Configuration PythonCall(const ForeignCall& transform) {
+  return ConfigurationFrom({Argument::Of("constructor", transform.name), RowOf({}, "args"),
+                            RowOf(transform.arguments, "kwargs")});
 }
 
 pipeline_pb::FunctionSpec MakeSpec(const std::string& urn, const std::string& payload) {
@@ -96,14 +94,14 @@ absl::StatusOr<Configuration> FitTo(const pipeline_pb::Schema& schema, const Con
       Format("in its configuration, {}", ToStd(row.status().message())));
 }
 
-absl::StatusOr<pipeline_pb::FunctionSpec> SpecOf(const ForeignTransform& transform,
+absl::StatusOr<pipeline_pb::FunctionSpec> SpecOf(const ForeignCall& transform,
                                                  const pipeline_pb::Schema* published) {
-  using Kind = ForeignTransform::Kind;
+  using Kind = ForeignCall::Kind;
   if (transform.kind == Kind::kRaw) return MakeSpec(transform.name, transform.payload);
   if (transform.kind == Kind::kPython) {
     return ConfiguredSpec(kPythonTransformUrn, PythonCall(transform));
   }
-  Configuration configuration = ConfigurationFrom(transform.arguments.fields());
+  Configuration configuration = ConfigurationFrom(transform.arguments);
   if (transform.kind == Kind::kConfigured) return ConfiguredSpec(transform.name, configuration);
   if (published != nullptr) {
     JOIST_ASSIGN_OR_RETURN(configuration, FitTo(*published, configuration));

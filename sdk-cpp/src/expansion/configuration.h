@@ -7,7 +7,7 @@
 
 #include "beam/runner_api.pb.h"
 #include "beam/schema.pb.h"
-#include "joist/foreign_transform.h"
+#include "joist/internal/foreign_call.h"
 #include "joist/model/protos.h"
 
 namespace joist::internal {
@@ -23,7 +23,7 @@ pipeline_pb::Schema SchemaOf(const RowType& row);
 absl::StatusOr<Configuration> FitTo(const pipeline_pb::Schema& schema, const Configuration& given);
 
 // A schema transform's arguments are fitted to `published`, unless that is null.
-absl::StatusOr<pipeline_pb::FunctionSpec> SpecOf(const ForeignTransform& transform,
+absl::StatusOr<pipeline_pb::FunctionSpec> SpecOf(const ForeignCall& transform,
                                                  const pipeline_pb::Schema* published);
 
 // The identifier in a schema transform's payload, or else the URN.

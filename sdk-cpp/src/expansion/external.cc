@@ -104,7 +104,7 @@ class ExternalExpander {
 
   absl::StatusOr<pipeline_pb::FunctionSpec> Spec() {
     std::optional<pipeline_pb::Schema> published;
-    if (call_.transform.kind == ForeignTransform::Kind::kSchema) {
+    if (call_.transform.kind == ForeignCall::Kind::kSchema) {
       JOIST_ASSIGN_OR_RETURN(published, client_.Discover(call_.transform.name));
     }
     return SpecOf(call_.transform, published ? &*published : nullptr);

@@ -22,7 +22,7 @@ struct ExternalCall {
   };
 
   std::string service;
-  ForeignTransform transform;
+  ForeignCall transform;
   std::vector<Output> outputs;
   std::vector<std::pair<std::string, CollectionRef>> inputs;
   Duration timeout = std::chrono::seconds(60);
@@ -46,8 +46,9 @@ template <typename... Out>
 class External : public internal::BuiltIn {
  public:
   External(std::string service, ForeignTransform transform)
-      : BuiltIn("External(" + transform.name + ")"),
-        call_{std::move(service), std::move(transform), {{internal::Codec<Out>::Spec()}...}} {}
+      : BuiltIn("External(" + transform.call_.name + ")"),
+        call_{std::move(service), std::move(transform.call_), {{internal::Codec<Out>::Spec()}...}} {
+  }
 
   // Adds an input under its tag. The collection to the left of `|`, if any, has the tag "input".
   template <typename T>
