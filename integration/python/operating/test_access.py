@@ -187,6 +187,17 @@ def test_secret_options_are_never_shown(client, joist, script):
     assert "whitespace" in listed
 
 
+def test_a_secret_is_hidden_in_a_long_line_and_in_json(client, script):
+    worker = script(r"""printf '%1996s%s\n' x hunter-two; printf '%s\n' 'a\"b-key'; exit 1""")
+    job_id = client.submit(pipeline_in(worker), db_password="hunter-two", api_key='a"b-key')
+    client.finish(job_id)
+
+    output = "\n".join(client.texts(job_id, api.JobMessage.JOB_MESSAGE_DETAILED))
+    assert "x<hidden>\n<hidden>" in output
+    assert "er-two" not in output
+    assert "b-key" not in output
+
+
 def test_a_secret_that_is_spelled_like_a_setting_leaves_that_visible(client):
     client.submit(pipeline_of(), optimizer="fusion", db_password="fusion")
 

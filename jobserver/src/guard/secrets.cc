@@ -8,6 +8,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
+#include <google/protobuf/util/json_util.h>
 
 namespace joist::internal {
 namespace {
@@ -85,6 +86,15 @@ std::vector<std::string_view> SecretsNamedIn(std::string_view text) {
   return found;
 }
 
+// As in the options that a worker is given, which Java's harness prints.
+std::string SpelledInJson(std::string_view text) {
+  Value value;
+  value.set_string_value(std::string(text));
+  std::string json;
+  if (!google::protobuf::util::MessageToJsonString(value, &json).ok()) return std::string(text);
+  return json.substr(1, json.size() - 2);
+}
+
 }  // namespace
 
 Secrets::Secrets(const Struct& options) {
@@ -97,7 +107,9 @@ void Secrets::Collect(const Value& value, bool is_secret) {
   std::vector<std::string_view> secrets = SecretsNamedIn(text);
   secrets.push_back(is_secret ? text : PasswordInUrl(text));
   for (const std::string_view secret : secrets) {
-    if (secret.size() >= kShortestSecret) values_.emplace_back(secret);
+    if (secret.size() < kShortestSecret) continue;
+    values_.emplace_back(secret);
+    if (const std::string json = SpelledInJson(secret); json != secret) values_.push_back(json);
   }
   for (const Value& item : value.list_value().values()) Collect(item, is_secret);
   for (const auto& [name, field] : value.struct_value().fields()) {

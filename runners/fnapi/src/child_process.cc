@@ -21,9 +21,11 @@
 namespace joist::internal {
 namespace {
 
-constexpr size_t kKeptLines = 32;        // Enough for the report of a crash.
-constexpr size_t kMaxLineBytes = 2'000;  // A longer line is cut into several.
-constexpr size_t kPipeBytes = 65'536;    // So one read empties a pipe.
+constexpr size_t kKeptLines = 32;  // Enough for the report of a crash.
+// A longer line is cut into several. That must be rare, as a secret that is cut cannot be hidden.
+constexpr size_t kMaxLineBytes = size_t{1} << 20;
+constexpr size_t kMaxKeptLineBytes = 8'000;
+constexpr size_t kPipeBytes = 65'536;  // So one read empties a pipe.
 constexpr int kPollMillisWithoutPidfd = 20;
 constexpr absl::Duration kCancelCheckInterval = absl::Milliseconds(100);
 
@@ -134,6 +136,7 @@ void ChildProcess::EmitLine(Source& source) {
   if (source.partial_line.empty()) return;
   std::string line = ToValidUtf8(std::exchange(source.partial_line, {}));
   listener_.on_line(line, source.is_stderr);
+  if (line.size() > kMaxKeptLineBytes) line = Format("[a line of {} bytes]", line.size());
 
   const absl::MutexLock lock(&mutex_);
   std::deque<std::string>& lines = source.is_stderr ? last_errors_ : last_output_;
