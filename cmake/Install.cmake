@@ -17,8 +17,8 @@ install(FILES ${package_files}/sysusers.conf DESTINATION lib/sysusers.d RENAME j
 install(FILES LICENSE README.md DESTINATION share/doc/joist COMPONENT runtime)
 install(DIRECTORY docs DESTINATION share/doc/joist COMPONENT runtime)
 
-install(DIRECTORY model/include/ sdkharness/include/ sdk-cpp/include/ sdk-cpp/kafka/include/
-        DESTINATION include COMPONENT development)
+install(CODE "set(source \"${PROJECT_SOURCE_DIR}\")" COMPONENT development)
+install(SCRIPT ${package_files}/install_headers.cmake COMPONENT development)
 install(FILES $<TARGET_OBJECTS:joist_embedded> DESTINATION lib/joist RENAME embedded_server.o
         COMPONENT development)
 

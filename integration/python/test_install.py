@@ -90,6 +90,16 @@ def test_the_installed_kit_tests_the_installed_server(prefix, tmp_path):
     assert report.outcomes() == {"what/group/by_key": "passed"}
 
 
+def test_the_installed_headers_are_whole_and_need_no_grpc(prefix):
+    headers = files_in(prefix / "include")
+    text = "".join((prefix / "include" / header).read_text() for header in headers)
+    included = set(re.findall(r'^#include ["<](.*)[">]', text, re.MULTILINE))
+
+    own = {name for name in included if name.startswith("joist/")}
+    assert {"joist/pipeline.h", "joist/model/coder.h"} <= own <= {str(each) for each in headers}
+    assert [name for name in included if name.startswith(("grpc", "google/", "beam/"))] == []
+
+
 def test_joist_boot_is_a_link_to_the_installed_joist(prefix):
     boot = prefix / "bin" / "joist-boot"
     result = subprocess.run(
