@@ -45,6 +45,16 @@ def test_every_part_of_a_message_is_kept(start, source, sink):
 
 
 @pytest.mark.full
+def test_ids_begin_with_the_chosen_prefix(start, source, sink):
+    source.write(numbered(range(1)))
+
+    start("kafka_copy", source, sink, "--stop_at_end", f"--id_prefix={sink.name}").succeed()
+
+    groups = sink.admin.list_consumer_groups().result().valid
+    assert len([group for group in groups if group.group_id.startswith(f"{sink.name}-")]) == 1
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("compression", ["gzip", "snappy", "lz4", "zstd"])
 def test_compressed_topics_are_read(start, new_topic, sink, compression):
     source = new_topic(compression_type=compression)

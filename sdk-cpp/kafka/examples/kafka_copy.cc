@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
   bool stop_at_end = false;
   bool skip_lost = false;
   int shards = 1;
+  std::string id_prefix = "joist";
   int64_t outage_limit_ms = cluster.outage_limit.count();
   joist::OptionParser parser("Copies one Kafka topic to another.");
   parser.Required("brokers", cluster.brokers, "HOST:PORT of one or more brokers");
@@ -31,6 +32,7 @@ int main(int argc, char** argv) {
   parser.Optional("stop_at_end", stop_at_end, "Copy only what has been written so far");
   parser.Optional("skip_lost", skip_lost, "Go on if messages are deleted before they are read");
   parser.Optional("shards", shards, "How many transactions to write at a time");
+  parser.Optional("id_prefix", id_prefix, "How transactional ids and group ids begin");
   parser.Optional("outage_limit_ms", outage_limit_ms, "How long to wait for the brokers");
   joist::Pipeline pipeline(parser.Parse(argc, argv));
   cluster.outage_limit = joist::Duration(outage_limit_ms);
@@ -43,6 +45,6 @@ int main(int argc, char** argv) {
   if (skip_lost) read = read.SkippingLostRecords();
 
   pipeline | read | joist::Map([](const joist::KafkaRecord& record) { return record.message; }) |
-      joist::WriteKafka(cluster, output).WithShards(shards);
+      joist::WriteKafka(cluster, output).WithShards(shards).WithIdPrefix(id_prefix);
   return pipeline.Run().Report();
 }
