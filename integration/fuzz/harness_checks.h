@@ -1,4 +1,4 @@
-// Apart from the other stored formats, as the harness and the kernel each have a Page.
+// The checks of what the harness stores.
 #pragma once
 
 #include <string_view>

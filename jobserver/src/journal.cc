@@ -12,19 +12,12 @@
 namespace joist::internal {
 namespace {
 
-// Keeps both ends: the context comes first, and a stack trace names its cause last.
-std::string Shorten(std::string_view text) {
-  if (text.size() <= Journal::kMaxMessageBytes) return std::string(text);
-  constexpr size_t kKept = Journal::kMaxMessageBytes / 2;
-  return Format("{} [...] {}", text.substr(0, kKept), text.substr(text.size() - kKept));
-}
-
 job_pb::JobMessagesResponse MakeMessage(Importance importance, std::string_view text) {
   job_pb::JobMessagesResponse response;
   job_pb::JobMessage& message = *response.mutable_message_response();
   message.set_time(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone()));
   message.set_importance(importance);
-  message.set_message_text(ToValidUtf8(Shorten(text)));
+  message.set_message_text(ToValidUtf8(Shorten(text, Journal::kMaxMessageBytes)));
   return response;
 }
 

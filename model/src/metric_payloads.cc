@@ -62,11 +62,4 @@ std::string EncodeProgress(const std::vector<double>& amounts) {
   return out.Release();
 }
 
-std::optional<std::vector<double>> DecodeProgress(std::string_view payload) {
-  ByteReader in(payload);
-  std::vector<double> amounts;
-  ReadIterable(in, [&] { amounts.push_back(GetDouble(in)); });
-  return IfWhollyRead(in, std::move(amounts));
-}
-
 }  // namespace joist::internal

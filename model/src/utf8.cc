@@ -5,7 +5,19 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "joist/model/format.h"
+
 namespace joist::internal {
+namespace {
+
+// The last place at or before `offset` where a character starts. Malformed text may have none near.
+size_t CharacterStart(std::string_view text, size_t offset) {
+  const size_t earliest = offset < 3 ? 0 : offset - 3;
+  while (offset > earliest && (static_cast<uint8_t>(text[offset]) & 0xc0) == 0x80) --offset;
+  return offset;
+}
+
+}  // namespace
 
 Utf8Character FirstCharacter(std::string_view text) {
   constexpr std::array<uint32_t, 5> kSmallestByLength = {0, 0, 0x80, 0x800, 0x10000};
@@ -43,6 +55,13 @@ std::string ToValidUtf8(std::string_view text) {
     text.remove_prefix(length == 0 ? 1 : length);
   }
   return valid;
+}
+
+std::string Shorten(std::string_view text, size_t kept_bytes) {
+  if (text.size() <= kept_bytes) return std::string(text);
+  const size_t head_end = CharacterStart(text, kept_bytes / 2);
+  const size_t tail_start = CharacterStart(text, text.size() - kept_bytes / 2);
+  return Format("{} [...] {}", text.substr(0, head_end), text.substr(tail_start));
 }
 
 }  // namespace joist::internal

@@ -55,7 +55,6 @@ TEST_CASE("payloads are encoded as Beam defines them") {
   CHECK(EncodeGauge(gauge) == Hex("e807 07"));
   CHECK(DecodeGauge(Hex("e807 07")) == gauge);
   CHECK(EncodeProgress({1.5}) == progress_bytes);
-  CHECK(DecodeProgress(progress_bytes) == std::vector{1.5});
 }
 
 TEST_CASE("a malformed payload decodes to nothing") {
@@ -63,7 +62,6 @@ TEST_CASE("a malformed payload decodes to nothing") {
   CHECK_FALSE(DecodeSum(Hex("01 01")));
   CHECK_FALSE(DecodeDistribution(Hex("01 01 01")));
   CHECK_FALSE(DecodeGauge(Hex("01")));
-  CHECK_FALSE(DecodeProgress(Hex("7fffffff 3ff8")));
 }
 
 TEST_CASE("sums add up, and wrap around on overflow") {

@@ -4,6 +4,8 @@ namespace joist {
 
 using Kind = internal::Trigger::Kind;
 
+const internal::Trigger& internal::SpecOf(const joist::Trigger& trigger) { return trigger.spec_; }
+
 Trigger::Trigger(Kind kind, const std::vector<Trigger>& children) {
   spec_.kind = kind;
   for (const Trigger& child : children) spec_.children.push_back(child.spec_);
@@ -15,13 +17,13 @@ AfterWatermark::AfterWatermark() : Trigger(Kind::kAfterEndOfWindow, {Never(), Ne
 
 AfterWatermark AfterWatermark::WithEarlyFirings(const Trigger& early) const {
   AfterWatermark copy = *this;
-  copy.spec_.children[0] = early.spec();
+  copy.spec_.children[0] = internal::SpecOf(early);
   return copy;
 }
 
 AfterWatermark AfterWatermark::WithLateFirings(const Trigger& late) const {
   AfterWatermark copy = *this;
-  copy.spec_.children[1] = late.spec();
+  copy.spec_.children[1] = internal::SpecOf(late);
   copy.spec_.has_late_firings = true;
   return copy;
 }

@@ -86,7 +86,7 @@ TEST_CASE("a table's share of a large group is fetched only as it is read") {
     const int page = static_cast<int>(continuation.size());
     ByteWriter out;
     Encode(page % 2 == 0 ? Union(page, std::nullopt) : Union(std::nullopt, page), out);
-    return internal::Page{out.Release(), page < 4 ? continuation + "." : ""};
+    return internal::EncodedPage{out.Release(), page < 4 ? continuation + "." : ""};
   };
   size_t bytes_held = internal::kSideInputCacheBytes;  // Leaves all but one page behind.
   const Iterable<Union> group = internal::LoadIterable<Union>(read_page, bytes_held);

@@ -316,6 +316,34 @@ TEST_CASE("each computation on a stream has its own keys, state, timers and outp
   test::CheckSucceeds(pipeline);
 }
 
+// Each record sets a timer on the clock, but a 0 clears it.
+struct RingUnlessCleared {
+  using Context = ComputationContext<std::string, int64_t, Notes>;
+
+  static void ProcessRecord(const Entry& entry, Context& context) {
+    context.SetProcessingTimer("ring", minutes(1));
+    if (entry.second == 0) context.ClearProcessingTimer("ring");
+  }
+
+  static void ProcessTimer(const FiredTimer& /*timer*/, Context& context) {
+    context.Produce<Notes>(context.key());
+  }
+};
+
+TEST_CASE("a computation's timer on the clock does not fire once it is cleared") {
+  const Pipeline pipeline;
+  TestStream<Entry> stream;
+  stream.Add(At(1), {{"a", 1}, {"b", 1}}).AdvanceProcessingTime(seconds(30));
+  stream.Add(At(2), {{"b", 0}}).AdvanceProcessingTime(minutes(2));
+
+  const auto rung = pipeline | stream | Computation(RingUnlessCleared(), [](const Entry& entry) {
+                      return entry.first;
+                    });
+
+  rung.Get<Notes>() | AssertThat(HasElements(Lines{"a"}));
+  test::CheckSucceeds(pipeline);
+}
+
 TEST_CASE("settings that cannot work are refused before the job starts") {
   const Pipeline pipeline;
   const ScratchDirectory input;

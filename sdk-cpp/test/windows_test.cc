@@ -238,6 +238,20 @@ TEST_CASE("an unbounded source's watermark keeps its data from being late") {
   test::CheckSucceeds(pipeline);
 }
 
+TEST_CASE("an assertion on the final pane sees none of the earlier ones") {
+  const Pipeline pipeline;
+  TestStream<Entry> stream;
+  stream.Add(At(1), {{"k", 1}}).AdvanceProcessingTime(seconds(61)).Add(At(2), {{"k", 2}});
+  const Trigger trigger = AfterWatermark().WithEarlyFirings(AfterProcessingTime(seconds(60)));
+
+  const auto sums =
+      Sums(pipeline | stream | WindowInto(FixedWindows{seconds(10)}).Triggering(trigger));
+
+  sums | AssertThat(HasElements(Lines{"k [0, 10) 1", "k [0, 10) 2"}));
+  sums | AssertThat(HasElements(Lines{"k [0, 10) 2"})).InFinalPane();
+  test::CheckSucceeds(pipeline);
+}
+
 TEST_CASE("windowing that cannot work is refused before it runs, with the fix") {
   const Pipeline pipeline;
   const auto entries = Timed(pipeline, {{"a", 1}});

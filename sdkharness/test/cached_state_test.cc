@@ -32,11 +32,11 @@ class StateChannel final : public QuietChannel {
  public:
   StateChannel() : QuietChannel({}) {}
 
-  Page ReadState(const StateRequest& request) override {
+  EncodedPage ReadState(const StateRequest& request) override {
     ++reads;
     const Cells& cells = stored[request.key];
     if (request.kind == StateRequest::Kind::kBag) return {.data = cells.bag};
-    Page page;
+    EncodedPage page;
     for (const auto& [map_key, values] : cells.map) {
       if (request.kind == StateRequest::Kind::kMultimapKeys) page.data += map_key;
       if (map_key == request.map_key) page.data = values;

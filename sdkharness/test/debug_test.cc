@@ -98,7 +98,9 @@ class CountingChannel final : public QuietChannel {
  public:
   using QuietChannel::QuietChannel;
 
-  Page ReadState(const StateRequest& /*request*/) override { return {std::to_string(++reads_)}; }
+  EncodedPage ReadState(const StateRequest& /*request*/) override {
+    return {std::to_string(++reads_)};
+  }
   std::vector<std::string> ReadSomeState(const std::vector<StateRequest>& requests) override {
     return {ReadState(requests.front()).data};
   }

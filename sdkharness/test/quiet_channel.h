@@ -25,7 +25,7 @@ class QuietChannel : public BundleChannel {
   void SendTimers(const TimerEndpoint& /*endpoint*/, std::string /*timers*/) override {}
   void WriteState(const std::vector<StateRequest>& /*requests*/) override {}
   void CloseSinks(const std::vector<std::string>& /*sink_ids*/) override {}
-  Page ReadState(const StateRequest& /*request*/) override { return {}; }
+  EncodedPage ReadState(const StateRequest& /*request*/) override { return {}; }
   std::string CacheToken(const std::string& /*transform_id*/,
                          const std::string& /*side_input_id*/) const override {
     return {};

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
-#include "joist/model/format.h"
 #include "joist/model/status.h"
+#include "joist/model/utf8.h"
 
 namespace joist::internal {
 namespace {
@@ -12,21 +12,6 @@ namespace {
 // Clients accept 8 KiB of headers, and escaping can triple a message.
 constexpr size_t kMaxStatusBytes = 2'400;
 constexpr int kUnlimited = -1;
-
-// The last place at or before `offset` where a UTF-8 character starts.
-size_t CharacterStart(std::string_view text, size_t offset) {
-  while (offset > 0 && (static_cast<unsigned char>(text[offset]) & 0xc0) == 0x80) --offset;
-  return offset;
-}
-
-// Keeps both ends: the context comes first, and a stack trace names its cause last.
-std::string Shorten(std::string_view message) {
-  if (message.size() <= kMaxStatusBytes) return std::string(message);
-  const size_t head_end = CharacterStart(message, kMaxStatusBytes / 2);
-  const size_t tail_start = message.size() - kMaxStatusBytes / 2;
-  const std::string_view rest = message.substr(tail_start - 3);
-  return Format("{} [...] {}", message.substr(0, head_end), rest.substr(CharacterStart(rest, 3)));
-}
 
 std::string_view HostOf(std::string_view target) {
   for (const std::string_view scheme : {"dns:///", "dns:", "ipv4:", "ipv6:"}) {
@@ -45,9 +30,15 @@ std::string WorkerIdOf(const grpc::ServerContextBase& context) {
   return {entry->second.data(), entry->second.size()};
 }
 
+std::string UnquotedWorkerId(const std::string& id) {
+  const bool is_quoted = id.size() > 1 && id.starts_with('\'') && id.ends_with('\'');
+  return is_quoted ? id.substr(1, id.size() - 2) : id;
+}
+
 // The two libraries number their codes alike.
 grpc::Status ToGrpcStatus(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), Shorten(ToStd(status.message()))};
+  return {static_cast<grpc::StatusCode>(status.code()),
+          Shorten(ToStd(status.message()), kMaxStatusBytes)};
 }
 
 absl::Status FromGrpcStatus(const grpc::Status& status) {

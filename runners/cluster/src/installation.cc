@@ -1,22 +1,17 @@
 #include "joist/cluster/installation.h"
 
-#include <cstdlib>
 #include <optional>
 #include <vector>
 
 #include <absl/strings/str_split.h>
 
+#include "joist/fnapi/spawn.h"
 #include "joist/model/format.h"
 
 namespace joist::internal {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string Variable(const std::string& name) {
-  const char* const value = std::getenv(name.c_str());
-  return value == nullptr ? "" : value;
-}
 
 std::vector<std::string> SearchPath() {
   return absl::StrSplit(Variable("PATH"), ':', absl::SkipEmpty());

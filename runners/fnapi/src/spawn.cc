@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 #include <thread>
 
@@ -146,6 +147,11 @@ absl::StatusOr<Trial> TryToSpawn(char* const* arguments, char* const* environmen
 }
 
 }  // namespace
+
+std::string Variable(const std::string& name, const std::string& otherwise) {
+  const char* const value = std::getenv(name.c_str());
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
 
 FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) close(number_);

@@ -1,12 +1,12 @@
 #include "driver_command.h"
 
-#include <cstdlib>
 #include <string_view>
 #include <system_error>
 #include <vector>
 
 #include "joist/cluster/installation.h"
 #include "joist/cluster/local_jvm.h"
+#include "joist/fnapi/spawn.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 #include "master.h"
@@ -42,11 +42,6 @@ std::vector<std::string> JavaOptions() {
   return options;
 }
 
-std::string VariableOr(const char* name, const std::string& otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
-
 }  // namespace
 
 absl::StatusOr<SparkInstallation> FindSpark() {
@@ -64,25 +59,25 @@ absl::StatusOr<Command> MakeDriverCommand(const std::string& master, const fs::p
   if (!master.empty()) {
     JOIST_ASSIGN_OR_RETURN(address, OwnAddressTowards(master));
   }
-  address = VariableOr("SPARK_LOCAL_IP", address);
-  const std::string settings = VariableOr("SPARK_CONF_DIR", spark.jars.parent_path() / "conf");
+  address = Variable("SPARK_LOCAL_IP", address);
+  const std::string settings = Variable("SPARK_CONF_DIR", spark.jars.parent_path() / "conf");
 
   // In a session of its own the driver survives this process, and decides itself when to exit.
   Command command{
       .arguments = {"setsid", "--fork", "--wait", spark.java},
       .variables = {{"SPARK_CONF_DIR", settings},
                     {"SPARK_LOCAL_IP", address},  // Else its page is on all interfaces.
-                    {"SPARK_LOCAL_HOSTNAME", VariableOr("SPARK_LOCAL_HOSTNAME", address)}}};
+                    {"SPARK_LOCAL_HOSTNAME", Variable("SPARK_LOCAL_HOSTNAME", address)}}};
   std::vector<std::string>& words = command.arguments;
   const std::vector<std::string> options = JavaOptions();
   words.insert(words.end(), options.begin(), options.end());
 
-  if (const std::string heap = VariableOr("SPARK_DRIVER_MEMORY", ""); !heap.empty()) {
+  if (const std::string heap = Variable("SPARK_DRIVER_MEMORY", ""); !heap.empty()) {
     words.push_back("-Xmx" + heap);
   }
   std::string class_path =
       Format("{}:{}:{}/*", settings, spark.adapter.native(), spark.jars.native());
-  if (const std::string more = VariableOr("SPARK_DIST_CLASSPATH", ""); !more.empty()) {
+  if (const std::string more = Variable("SPARK_DIST_CLASSPATH", ""); !more.empty()) {
     class_path += ":" + more;
   }
 

@@ -1,21 +1,17 @@
 #include "master.h"
 
-#include <netdb.h>
-#include <sys/socket.h>
-
-#include <array>
-#include <cerrno>
+#include <chrono>
 #include <cstdint>
-#include <memory>
 #include <string_view>
-#include <system_error>
 #include <vector>
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <boost/asio/connect.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
 
-#include "joist/fnapi/spawn.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 
@@ -23,7 +19,7 @@ namespace joist::internal {
 namespace {
 
 constexpr std::string_view kScheme = "spark://";
-constexpr timeval kConnectTimeout{.tv_sec = 5, .tv_usec = 0};
+constexpr std::chrono::seconds kConnectTimeout{5};
 
 struct HostAndPort {
   std::string host;
@@ -50,35 +46,23 @@ absl::StatusOr<std::vector<HostAndPort>> ParseMasters(const std::string& url) {
   return masters;
 }
 
-absl::StatusOr<std::string> OwnAddressTowards(const addrinfo& peer) {
-  const FileDescriptor connection(socket(peer.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  setsockopt(connection.number(), SOL_SOCKET, SO_SNDTIMEO, &kConnectTimeout, sizeof(timeval));
-  sockaddr_storage storage{};
-  auto* own = reinterpret_cast<sockaddr*>(&storage);
-  socklen_t size = sizeof storage;
-  if (connect(connection.number(), peer.ai_addr, peer.ai_addrlen) != 0 ||
-      getsockname(connection.number(), own, &size) != 0) {
-    return absl::UnavailableError(
-        std::system_category().message(errno == EINPROGRESS ? ETIMEDOUT : errno));
-  }
-  std::array<char, NI_MAXHOST> text{};
-  getnameinfo(own, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-  return text.data();
-}
-
 absl::StatusOr<std::string> OwnAddressTowards(const HostAndPort& master) {
-  addrinfo wanted{};
-  wanted.ai_socktype = SOCK_STREAM;
-  addrinfo* first = nullptr;
-  if (const int error = getaddrinfo(master.host.c_str(), master.port.c_str(), &wanted, &first)) {
-    return absl::UnavailableError(gai_strerror(error));
-  }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
-  absl::StatusOr<std::string> own;
-  for (const addrinfo* peer = first; peer != nullptr && !own.ok(); peer = peer->ai_next) {
-    own = OwnAddressTowards(*peer);
-  }
-  return own;
+  using boost::asio::ip::tcp;
+  boost::asio::io_context context;
+  boost::system::error_code error;
+  const auto addresses = tcp::resolver(context).resolve(master.host, master.port, error);
+  if (error) return absl::UnavailableError(error.message());
+
+  tcp::socket socket(context);
+  error = boost::asio::error::timed_out;
+  boost::asio::async_connect(socket, addresses,
+                             [&](const auto& result, const auto& /*peer*/) { error = result; });
+  context.run_for(kConnectTimeout);
+  if (error) return absl::UnavailableError(error.message());
+
+  const tcp::endpoint own = socket.local_endpoint(error);
+  if (error) return absl::UnavailableError(error.message());
+  return own.address().to_string();
 }
 
 }  // namespace

@@ -58,9 +58,10 @@ class BagCell : public StateCell {
   bool IsEmpty() const { return stored().empty(); }
   void Clear() { state().Clear({index()}); }
 
-  CellSpec Spec() const { return {CellSpec::Kind::kBag, name(), Codec<T>::Spec()}; }
-
  protected:
+  friend struct CellAccess;
+
+  CellSpec Spec() const { return {CellSpec::Kind::kBag, name(), Codec<T>::Spec()}; }
   std::string_view stored() const { return state().Read({index()}); }
   void Append(const T& value) { state().Append({index()}, Encoded(value)); }
   void Replace(const T& value) {
@@ -81,11 +82,12 @@ class MultimapCell : public StateCell {
   void Remove(const K& key) { state().Clear({index(), Encoded(key)}); }
   void Clear() { state().ClearMap(index()); }
 
+ protected:
+  friend struct CellAccess;
+
   CellSpec Spec() const {
     return {CellSpec::Kind::kMultimap, name(), Codec<V>::Spec(), Codec<K>::Spec()};
   }
-
- protected:
   std::string_view stored(const K& key) const { return state().Read({index(), Encoded(key)}); }
   void Append(const K& key, const V& value) {
     state().Append({index(), Encoded(key)}, Encoded(value));
@@ -203,12 +205,14 @@ class OrderedListState : public internal::StateCell {
     state().ClearRange(index(), start.millis(), Limit(end));
   }
 
+ private:
+  friend struct internal::CellAccess;
+
+  using Entry = std::pair<Timestamp, std::string>;
+
   internal::CellSpec Spec() const {
     return {internal::CellSpec::Kind::kOrderedList, name(), internal::Codec<T>::Spec()};
   }
-
- private:
-  using Entry = std::pair<Timestamp, std::string>;
 
   // An end of Max() means no end.
   static int64_t Limit(Timestamp end) { return end.millis() + (end == Timestamp::Max() ? 1 : 0); }
@@ -242,10 +246,12 @@ class TimerCell : public StateCell {
 
   void Clear(const std::string& tag = "") { state().ClearTimer(index(), tag); }
 
-  CellSpec Spec() const { return {kKind, name()}; }
-
  private:
+  friend struct CellAccess;
+
   static constexpr bool kIsEventTime = kKind == CellSpec::Kind::kEventTimer;
+
+  CellSpec Spec() const { return {kKind, name()}; }
 };
 
 }  // namespace internal

@@ -9,6 +9,12 @@
 
 namespace joist {
 
+class Trigger;
+
+namespace internal {
+const Trigger& SpecOf(const joist::Trigger& trigger);
+}  // namespace internal
+
 class Trigger {
  public:
   // Fires when the watermark passes the end of the window, and again for any late data.
@@ -17,9 +23,9 @@ class Trigger {
   // Fires as this does, until `last` fires and finishes it.
   Trigger OrFinally(const Trigger& last) const;
 
-  const internal::Trigger& spec() const { return spec_; }
-
  protected:
+  friend const internal::Trigger& internal::SpecOf(const joist::Trigger& trigger);
+
   Trigger(internal::Trigger::Kind kind, const std::vector<Trigger>& children = {});
 
   internal::Trigger spec_;

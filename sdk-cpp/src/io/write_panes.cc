@@ -38,7 +38,7 @@ WindowingNode ForWriting(WindowingNode node) {
   if (rules.trigger.kind != Trigger::Kind::kDefault) {
     rules.trigger = {.kind = Trigger::Kind::kRepeat, .children = {rules.trigger}};
   } else if (node.is_global()) {
-    rules.trigger = Repeatedly(AfterProcessingTime(kGatheringTime)).spec();
+    rules.trigger = SpecOf(Repeatedly(AfterProcessingTime(kGatheringTime)));
   }
   rules.accumulation = Windowing::Accumulation::kDiscarding;
   rules.output_time = Windowing::OutputTime::kEndOfWindow;

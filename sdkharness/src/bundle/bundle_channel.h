@@ -29,7 +29,7 @@ class BundleChannel {
   virtual void Send(const std::string& sink_id, std::string values) = 0;
   virtual void CloseSinks(const std::vector<std::string>& sink_ids) = 0;
 
-  virtual Page ReadState(const StateRequest& request) = 0;
+  virtual EncodedPage ReadState(const StateRequest& request) = 0;
 
   // The whole values of as many of the first reads as one request can fetch, which may be none.
   virtual std::vector<std::string> ReadSomeState(const std::vector<StateRequest>& /*requests*/) {

@@ -162,7 +162,7 @@ std::string CachedState::ReadAll(StateRequest request) {
   step_.scope().WriteState(std::exchange(unsent_, {}));
   std::string all;
   do {
-    Page page = step_.scope().ReadState(request, Transcoder());
+    EncodedPage page = step_.scope().ReadState(request, Transcoder());
     all += page.data;
     request.continuation = std::move(page.continuation);
   } while (!request.continuation.empty());

@@ -32,18 +32,18 @@ class StateSideInput final : public SideInputReader {
     return mapping_ == nullptr ? "" : EncodeWindow(MapperOf(*mapping_)(main));
   }
 
-  Page ReadElements(const std::string& window, const std::string& continuation) override {
+  EncodedPage ReadElements(const std::string& window, const std::string& continuation) override {
     return Read({.kind = StateRequest::Kind::kSideIterable, .window = window}, continuation,
                 elements_);
   }
 
-  Page ReadKeys(const std::string& window, const std::string& continuation) override {
+  EncodedPage ReadKeys(const std::string& window, const std::string& continuation) override {
     return Read({.kind = StateRequest::Kind::kSideMultimapKeys, .window = window}, continuation,
                 keys_);
   }
 
-  Page ReadValues(const std::string& window, const std::string& key,
-                  const std::string& continuation) override {
+  EncodedPage ReadValues(const std::string& window, const std::string& key,
+                         const std::string& continuation) override {
     const StateRequest request{.kind = StateRequest::Kind::kSideMultimap,
                                .window = window,
                                .key = key_to_wire_.ConvertAll(key)};
@@ -51,7 +51,8 @@ class StateSideInput final : public SideInputReader {
   }
 
  private:
-  Page Read(StateRequest request, const std::string& continuation, const Transcoder& transcoder) {
+  EncodedPage Read(StateRequest request, const std::string& continuation,
+                   const Transcoder& transcoder) {
     request.transform_id = step_.id();
     request.name = name_;
     request.continuation = continuation;

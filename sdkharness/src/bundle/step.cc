@@ -21,10 +21,10 @@ void BundleScope::Fail(const std::string& message) {
   throw HarnessError(*failure);
 }
 
-Page BundleScope::ReadState(const StateRequest& request, const Transcoder& transcoder) {
+EncodedPage BundleScope::ReadState(const StateRequest& request, const Transcoder& transcoder) {
   if (channel == nullptr) throw HarnessError("it read a group or side input outside a bundle");
   try {
-    Page page = channel->ReadState(request);
+    EncodedPage page = channel->ReadState(request);
     page.data = transcoder.ConvertAll(std::move(page.data));
     return page;
   } catch (const HarnessError& error) {

@@ -34,7 +34,7 @@ struct BundleScope {
   [[noreturn]] void Fail(const std::string& message);
 
   // A read whose values are converted by `transcoder`. A failure fails the bundle.
-  Page ReadState(const StateRequest& request, const Transcoder& transcoder);
+  EncodedPage ReadState(const StateRequest& request, const Transcoder& transcoder);
   std::vector<std::string> ReadSomeState(const std::vector<StateRequest>& requests);
   void WriteState(const std::vector<StateRequest>& requests);
 

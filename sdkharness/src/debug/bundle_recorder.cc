@@ -130,8 +130,8 @@ class RecordingChannel final : public BundleRecorder {
     return values;
   }
 
-  Page ReadState(const StateRequest& request) override {
-    Page page = channel_.ReadState(request);
+  EncodedPage ReadState(const StateRequest& request) override {
+    EncodedPage page = channel_.ReadState(request);
     AddAnswer(request, page.data, page.continuation);
     return page;
   }

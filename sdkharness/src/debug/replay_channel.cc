@@ -67,17 +67,17 @@ std::optional<std::string> ReplayChannel::Receive() {
   return std::nullopt;
 }
 
-std::optional<Page> ReplayChannel::TakeAnswer(const StateRequest& request) {
+std::optional<EncodedPage> ReplayChannel::TakeAnswer(const StateRequest& request) {
   const auto found = answers_.find(QuestionOf(request));
   if (found == answers_.end()) return std::nullopt;
   ByteReader in(found->second.back());
   if (found->second.size() > 1) found->second.pop_back();
   const std::string_view continuation = in.GetBytes();
-  return Page{std::string(in.GetRaw(in.remaining())), std::string(continuation)};
+  return EncodedPage{std::string(in.GetRaw(in.remaining())), std::string(continuation)};
 }
 
-Page ReplayChannel::ReadState(const StateRequest& request) {
-  if (std::optional<Page> page = TakeAnswer(request)) return *std::move(page);
+EncodedPage ReplayChannel::ReadState(const StateRequest& request) {
+  if (std::optional<EncodedPage> page = TakeAnswer(request)) return *std::move(page);
   throw HarnessError(
       "the saved bundle did not read this, so the replay has gone past its end or taken another "
       "path");

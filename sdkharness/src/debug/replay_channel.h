@@ -27,7 +27,7 @@ class ReplayChannel final : public BundleChannel {
 
   void OpenTimers(std::vector<TimerEndpoint> endpoints, TimerHandler handler) override;
   std::optional<std::string> Receive() override;
-  Page ReadState(const StateRequest& request) override;
+  EncodedPage ReadState(const StateRequest& request) override;
   std::vector<std::string> ReadSomeState(const std::vector<StateRequest>& requests) override;
   size_t NextBatchLimit(size_t if_quick, size_t by_the_clock) override;
   void Log(LogLevel level, const std::string& transform_id, std::string_view message) override;
@@ -50,7 +50,7 @@ class ReplayChannel final : public BundleChannel {
   // False if the record is malformed.
   bool Add(uint8_t kind, std::string_view first, std::string_view second);
 
-  std::optional<Page> TakeAnswer(const StateRequest& request);
+  std::optional<EncodedPage> TakeAnswer(const StateRequest& request);
 
   std::string_view descriptor_;
   bool checks_coders_ = false;

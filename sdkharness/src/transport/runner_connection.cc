@@ -151,7 +151,7 @@ class RunnerConnection::Streams::Bundle final : public BundleChannel {
     data_.Send(elements);
   }
 
-  Page ReadState(const StateRequest& request) override {
+  EncodedPage ReadState(const StateRequest& request) override {
     return streams_.State(state_endpoint_).Read(id_, request);
   }
 

@@ -79,7 +79,7 @@ StateStream::StateStream(const std::shared_ptr<grpc::Channel>& channel,
   stream_ = stub_->State(&context_);
 }
 
-Page StateStream::Read(const std::string& instruction_id, const StateRequest& request) {
+EncodedPage StateStream::Read(const std::string& instruction_id, const StateRequest& request) {
   const std::lock_guard lock(mutex_);
   Send(instruction_id, MessageFor(request), /*has_more=*/false);
   fn_pb::StateResponse response = Receive();

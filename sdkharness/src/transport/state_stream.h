@@ -18,7 +18,7 @@ class StateStream {
  public:
   StateStream(const std::shared_ptr<grpc::Channel>& channel, const std::string& worker_id);
 
-  Page Read(const std::string& instruction_id, const StateRequest& request);
+  EncodedPage Read(const std::string& instruction_id, const StateRequest& request);
 
   // The whole values of the first few reads, or of none if the runner takes no batches.
   std::vector<std::string> ReadSome(const std::string& instruction_id,

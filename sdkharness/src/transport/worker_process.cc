@@ -8,6 +8,7 @@
 
 #include "debug/crash_report.h"
 #include "joist/harness/worker.h"
+#include "joist/model/rpc.h"
 #include "transport/control.h"
 
 namespace joist::internal {
@@ -27,12 +28,6 @@ std::map<std::string, std::string> FlagsOf(const std::vector<std::string>& argum
   return flags;
 }
 
-// Prism quotes a worker's id as if a shell were going to read it.
-std::string Unquoted(const std::string& text) {
-  const bool is_quoted = text.size() >= 2 && text.front() == '\'' && text.back() == '\'';
-  return is_quoted ? text.substr(1, text.size() - 2) : text;
-}
-
 }  // namespace
 
 std::optional<std::string> ParseWorkerPoolArguments(const std::vector<std::string>& arguments) {
@@ -45,7 +40,7 @@ std::optional<std::string> ParseWorkerPoolArguments(const std::vector<std::strin
 std::optional<WorkerConfig> ParseWorkerArguments(const std::vector<std::string>& arguments) {
   std::map<std::string, std::string> flags = FlagsOf(arguments);
   if (!flags.contains("--id") || !flags.contains("--provision_endpoint")) return std::nullopt;
-  return WorkerConfig{Unquoted(flags["--id"]), flags["--provision_endpoint"],
+  return WorkerConfig{UnquotedWorkerId(flags["--id"]), flags["--provision_endpoint"],
                       flags["--control_endpoint"], flags["--logging_endpoint"]};
 }
 

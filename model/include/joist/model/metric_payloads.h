@@ -49,6 +49,5 @@ std::optional<GaugeData> DecodeGauge(std::string_view payload);
 
 // urn::kProgress: an amount of work for each element in process.
 std::string EncodeProgress(const std::vector<double>& amounts);
-std::optional<std::vector<double>> DecodeProgress(std::string_view payload);
 
 }  // namespace joist::internal

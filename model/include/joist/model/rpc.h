@@ -15,6 +15,9 @@ inline constexpr const char* kWorkerIdKey = "worker_id";
 // Empty if the caller sent none.
 std::string WorkerIdOf(const grpc::ServerContextBase& context);
 
+// Prism quotes the id in a worker's arguments, as if a shell stood between it and the command.
+std::string UnquotedWorkerId(const std::string& id);
+
 // Shortens a long message: it travels in a header, and clients refuse large headers.
 grpc::Status ToGrpcStatus(const absl::Status& status);
 absl::Status FromGrpcStatus(const grpc::Status& status);

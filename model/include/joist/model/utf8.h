@@ -21,4 +21,8 @@ bool IsValidUtf8(std::string_view text);
 // Replaces each byte that is not part of a well-formed UTF-8 character with U+FFFD.
 std::string ToValidUtf8(std::string_view text);
 
+// Cuts whole characters out of the middle of a long message, since the context comes first and a
+// stack trace names its cause last. Requires that `kept_bytes` is at least 2.
+std::string Shorten(std::string_view text, size_t kept_bytes);
+
 }  // namespace joist::internal

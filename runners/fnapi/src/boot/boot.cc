@@ -19,15 +19,9 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds kProvisionTimeout{60};
 
-// Prism quotes the id, as if a shell stood between it and the command.
-std::string Unquoted(const std::string& id) {
-  const bool is_quoted = id.size() > 1 && id.starts_with('\'') && id.ends_with('\'');
-  return is_quoted ? id.substr(1, id.size() - 2) : id;
-}
-
 absl::StatusOr<fn_pb::ProvisionInfo> Provision(const BootRequest& request) {
   grpc::ClientContext context;
-  context.AddMetadata(kWorkerIdKey, Unquoted(request.worker_id));
+  context.AddMetadata(kWorkerIdKey, UnquotedWorkerId(request.worker_id));
   context.set_deadline(std::chrono::system_clock::now() + kProvisionTimeout);
   fn_pb::GetProvisionInfoResponse response;
   fn_pb::ProvisionService::Stub stub(OpenChannel(request.provision_endpoint));
@@ -87,7 +81,7 @@ SdkImage ChooseSdk(const BootRequest& request, const fn_pb::ProvisionInfo& info,
 absl::Status Boot(const BootRequest& request) {
   JOIST_ASSIGN_OR_RETURN(fn_pb::ProvisionInfo info, Provision(request));
   JOIST_RETURN_IF_ERROR(FillEndpoints(request, info));
-  HarnessSetup setup{.worker_id = Unquoted(request.worker_id), .info = info};
+  HarnessSetup setup{.worker_id = UnquotedWorkerId(request.worker_id), .info = info};
   JOIST_ASSIGN_OR_RETURN(setup.directory, MakeOwnDirectory(request.semi_persist_directory));
   const bool is_under_joist = info.metadata().contains(kSdkImageKey);  // Which cleans up itself.
   if (!is_under_joist) JOIST_RETURN_IF_ERROR(RemoveAfterThisProcess(setup.directory));

@@ -7,16 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "joist/io/record_options.h"
 #include "joist/model/row_schema.h"
 
-namespace joist {
-
-enum class DecimalMark : uint8_t { kPoint, kComma };
-
-// Of dates such as 01/02/2024.
-enum class DateOrder : uint8_t { kDayFirst, kMonthFirst };
-
-namespace internal {
+namespace joist::internal {
 
 // A RowType that also knows which integers are unsigned.
 struct FieldShape {
@@ -46,5 +40,4 @@ struct RecordFormat {
   bool has_byte_order_mark = false;
 };
 
-}  // namespace internal
-}  // namespace joist
+}  // namespace joist::internal

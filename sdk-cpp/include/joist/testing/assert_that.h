@@ -86,12 +86,15 @@ class HasElements {
   explicit HasElements(const Items& elements) : elements_(elements.begin(), elements.end()) {}
   explicit HasElements(std::initializer_list<Expected> elements) : elements_(elements) {}
 
+ private:
+  template <typename>
+  friend class AssertThat;
+
   template <typename T>
   internal::SameElements<T> CheckFor() const {
     return {internal::ShowEach(std::vector<T>(elements_.begin(), elements_.end()))};
   }
 
- private:
   std::vector<Expected> elements_;
 };
 
@@ -99,7 +102,10 @@ template <typename Items>
 HasElements(const Items&) -> HasElements<typename Items::value_type>;
 
 class IsEmpty {
- public:
+ private:
+  template <typename>
+  friend class AssertThat;
+
   template <typename T>
   internal::SameElements<T> CheckFor() const {
     return {};

@@ -57,7 +57,7 @@ class WindowInto : public internal::BuiltIn {
   }
 
   WindowInto Triggering(const Trigger& trigger) const {
-    return With(&internal::Windowing::trigger, trigger.spec());
+    return With(&internal::Windowing::trigger, internal::SpecOf(trigger));
   }
 
   // Each pane holds all of its window's data so far, not only what is new.

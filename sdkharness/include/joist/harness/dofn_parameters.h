@@ -9,16 +9,25 @@
 #include "joist/harness/operator.h"
 
 namespace joist {
+namespace internal {
+
+template <typename Spec, typename Outputs>
+class DoFnRunner;
+
+}  // namespace internal
 
 // A `BundleFinalizer&` parameter lets a function act after its output is safe, for instance to
 // acknowledge messages. A callback is lost with its worker, and never runs for a failed attempt.
 class BundleFinalizer {
  public:
-  explicit BundleFinalizer(internal::OperatorContext& context) : context_(&context) {}
-
   void AfterCommit(std::function<void()> callback) { context_->AfterCommit(std::move(callback)); }
 
  private:
+  template <typename, typename>
+  friend class internal::DoFnRunner;
+
+  explicit BundleFinalizer(internal::OperatorContext& context) : context_(&context) {}
+
   internal::OperatorContext* context_;
 };
 

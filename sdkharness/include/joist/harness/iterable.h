@@ -18,7 +18,7 @@ class Iterable;
 
 namespace internal {
 
-using PageReader = std::function<Page(const std::string& continuation)>;
+using PageReader = std::function<EncodedPage(const std::string& continuation)>;
 
 // Reads the rest of a large group from the runner, during the current bundle.
 PageReader OpenRestOfGroup(std::string_view token);
@@ -92,7 +92,7 @@ class Iterable {
 
     void TurnPage() {
       while (next_ == end_ && reader_ != nullptr) {
-        internal::Page page = (*reader_)(continuation_);
+        internal::EncodedPage page = (*reader_)(continuation_);
         continuation_ = std::move(page.continuation);
         if (continuation_.empty()) reader_ = nullptr;
         page_ = std::make_shared<std::vector<T>>();
@@ -147,7 +147,7 @@ Iterable<T> LoadIterable(PageReader reader, size_t& bytes_held) {
   Iterable<T> values;
   do {
     const size_t before = values.head_.size();
-    Page page = reader(values.continuation_);
+    EncodedPage page = reader(values.continuation_);
     DecodePage(page.data, values.head_);
     bytes_held += page.data.size() + (values.head_.size() - before) * sizeof(T);
     values.continuation_ = std::move(page.continuation);
@@ -168,14 +168,14 @@ Iterable<Part> SelectValues(const Iterable<T>& all, Select select) {
 
   parts.continuation_ = all.continuation_;
   parts.rest_ = [rest = all.rest_, select](const std::string& continuation) {
-    Page page = rest(continuation);
+    EncodedPage page = rest(continuation);
     std::vector<T> values;
     DecodePage(page.data, values);
     ByteWriter selected;
     for (const T& value : values) {
       if (const auto& part = select(value)) Codec<Part>::Encode(*part, selected);
     }
-    return Page{selected.Release(), std::move(page.continuation)};
+    return EncodedPage{selected.Release(), std::move(page.continuation)};
   };
   return parts;
 }

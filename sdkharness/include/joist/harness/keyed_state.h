@@ -130,10 +130,15 @@ void ForEachCell([[maybe_unused]] Fn& fn, [[maybe_unused]] Visit&& visit) {
   }
 }
 
+// The friend of every kind of cell.
+struct CellAccess {
+  static CellSpec SpecOf(const auto& cell) { return cell.Spec(); }
+};
+
 template <typename Fn>
 std::vector<CellSpec> CellSpecsOf(const Fn& fn) {
   std::vector<CellSpec> specs;
-  ForEachCell(fn, [&](const auto& cell) { specs.push_back(cell.Spec()); });
+  ForEachCell(fn, [&](const auto& cell) { specs.push_back(CellAccess::SpecOf(cell)); });
   return specs;
 }
 

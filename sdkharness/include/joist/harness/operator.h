@@ -30,16 +30,11 @@ class HarnessError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The stage kernel, which may be in the same program, has a Page of its own.
-inline namespace harness {
-
 // Whole encoded elements from the runner. An empty `continuation` ends the read.
-struct Page {
+struct EncodedPage {
   std::string data;
   std::string continuation;
 };
-
-}  // namespace harness
 
 // Reads one side input of one transform, during a bundle.
 class SideInputReader {
@@ -52,10 +47,10 @@ class SideInputReader {
   // The encoded window of the side input that a window of the main input reads.
   virtual std::string WindowFor(const IntervalWindow& main) const = 0;
 
-  virtual Page ReadElements(const std::string& window, const std::string& continuation) = 0;
-  virtual Page ReadKeys(const std::string& window, const std::string& continuation) = 0;
-  virtual Page ReadValues(const std::string& window, const std::string& key,
-                          const std::string& continuation) = 0;
+  virtual EncodedPage ReadElements(const std::string& window, const std::string& continuation) = 0;
+  virtual EncodedPage ReadKeys(const std::string& window, const std::string& continuation) = 0;
+  virtual EncodedPage ReadValues(const std::string& window, const std::string& key,
+                                 const std::string& continuation) = 0;
 };
 
 // An encoded input of a splittable DoFn's process step.

@@ -64,6 +64,9 @@ class KeyedSideInput {
   size_t bytes_held_ = 0;
 };
 
+template <template <typename, typename> class View, typename K, typename V>
+struct KeyedAccess;
+
 }  // namespace internal
 
 // A PTable as a side input. It may be larger than memory. What it returns lasts until the
@@ -71,13 +74,15 @@ class KeyedSideInput {
 template <typename K, typename V>
 class MultimapView {
  public:
-  explicit MultimapView(internal::KeyedSideInput<K, V>& table) : table_(&table) {}
-
   // Empty for a key that the table lacks.
   const Iterable<V>& Get(const K& key) const { return table_->Get(key); }
   const Iterable<K>& Keys() const { return table_->Keys(); }
 
  private:
+  friend struct internal::KeyedAccess<joist::MultimapView, K, V>;
+
+  explicit MultimapView(internal::KeyedSideInput<K, V>& table) : table_(&table) {}
+
   internal::KeyedSideInput<K, V>* table_;
 };
 
@@ -85,8 +90,6 @@ class MultimapView {
 template <typename K, typename V>
 class MapView {
  public:
-  explicit MapView(internal::KeyedSideInput<K, V>& table) : table_(&table) {}
-
   // Throws if the key has several values.
   std::optional<V> Find(const K& key) const {
     std::optional<V> found;
@@ -110,6 +113,10 @@ class MapView {
   const Iterable<K>& Keys() const { return table_->Keys(); }
 
  private:
+  friend struct internal::KeyedAccess<joist::MapView, K, V>;
+
+  explicit MapView(internal::KeyedSideInput<K, V>& table) : table_(&table) {}
+
   internal::KeyedSideInput<K, V>* table_;
 };
 

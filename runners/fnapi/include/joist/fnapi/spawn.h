@@ -34,6 +34,9 @@ struct Pipe {
   FileDescriptor writer;
 };
 
+// An environment variable of this process, or `otherwise` if it is unset or empty.
+std::string Variable(const std::string& name, const std::string& otherwise = "");
+
 struct Command {
   std::vector<std::string> arguments;  // The first is the program, a path or a name on the PATH.
   std::map<std::string, std::string> variables;  // Set on top of this process's own.
