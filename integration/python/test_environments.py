@@ -92,9 +92,35 @@ def test_an_older_java_or_a_missing_python_is_named(start_server, monkeypatch, t
     java = refusal(server, pipeline_in(environments.DockerEnvironment("apache/beam_java17_sdk:2")))
     python = refusal(server, pipeline_in(environments.DockerEnvironment(OWN_IMAGE)))
 
-    assert "need Java 17 or newer" in java
+    assert "need Java 12 or newer" in java
     assert "is Java 11" in java
     assert "no-python': No such file" in python
+
+
+def test_a_java_between_long_term_releases_is_started(start_server, monkeypatch, tmp_path):
+    script = """[ "$1" = --version ] && exec echo 'openjdk 23.0.2'; echo started >&2; exit 1"""
+    write_script(tmp_path / "bin/java", script)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    pipeline = pipeline_in(environments.DockerEnvironment("apache/beam_java25_sdk:2"))
+
+    assert "\n  started" in failure(start_server("--without-docker"), pipeline)
+
+
+def test_a_java_image_is_not_awaited_once_its_harness_has_gone(
+    start_server, programs, monkeypatch, tmp_path
+):
+    docker = write_script(
+        tmp_path / "bin/docker",
+        f"""[ $1 = run ] || exit 0
+        shift 5; {programs}/joist boot "$@" --sdk python --semi_persist_dir="$0.files"
+        sleep 3; touch "$0.lingered"; sleep 600""",
+    )
+    monkeypatch.setenv("PATH", f"{docker.parent}:{os.environ['PATH']}")
+    base = ["beam:version:sdk_base:apache/beam_java17_sdk:2"]
+    environment = environments.DockerEnvironment("example/custom:1", capabilities=base)
+
+    assert run(start_server(), pipeline_in(environment)).state == "DONE"
+    assert not docker.with_suffix(".lingered").exists()
 
 
 def test_pythons_harness_bypasses_a_proxy(start_server):

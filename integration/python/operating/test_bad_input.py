@@ -244,7 +244,9 @@ def test_the_workers_port_knows_only_the_ids_that_it_issued(client, script):
     request = provision_api.GetProvisionInfoRequest()
     control = fn_stubs.BeamFnControlStub(channel)
 
-    assert provide(request, metadata=[("worker_id", flags["--id"])]).info.retrieval_token == job_id
+    info = provide(request, metadata=[("worker_id", flags["--id"])]).info
+    assert info.control_endpoint.url == flags["--control_endpoint"]
+    assert not info.retrieval_token  # Given one, Beam's images may call a legacy service.
     for guess in ([], [("worker_id", "1")], [("worker_id", job_id)]):
         with refused(Code.NOT_FOUND):
             provide(request, metadata=guess)

@@ -22,7 +22,11 @@ class DockerLauncher final : public ProcessLauncher {
   // Killing `docker run` leaves its container running.
   void Stop(bool is_dismissed) override {
     const bool may_have_container = has_started();
-    ProcessLauncher::Stop(is_dismissed);
+    // Java's image sleeps for 15 s after its harness, whose last act is to close its log.
+    const auto sdk = ParseSdkImage(BaseImageOf(request().environment));
+    const bool lingers = sdk && sdk->language == SdkLanguage::kJava;
+    if (is_dismissed && lingers) request().connection.Close(kTeardownTime);
+    ProcessLauncher::Stop(is_dismissed && !lingers);
     if (!may_have_container) return;
     // This fails if the container has already gone by itself.
     RunToEnd({.arguments = {"docker", "rm", "--force", container_}}, kRemoveTimeout).IgnoreError();

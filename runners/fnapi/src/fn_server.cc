@@ -33,7 +33,7 @@ absl::StatusOr<PreparedEnvironment> Prepare(const std::string& serialized,
   info->mutable_control_endpoint()->set_url(endpoint);
   info->mutable_logging_endpoint()->set_url(endpoint);
   info->mutable_artifact_endpoint()->set_url(endpoint);
-  info->set_retrieval_token(job.job_id);
+  // No retrieval token: given one and no files, Beam's images call a legacy service.
   *info->mutable_dependencies() = environment.dependencies();
   info->add_runner_capabilities(kShortIdsCapability);
   (*info->mutable_metadata())[kSdkImageKey] = BaseImageOf(environment);

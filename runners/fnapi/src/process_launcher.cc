@@ -12,8 +12,6 @@
 namespace joist::internal {
 namespace {
 
-constexpr absl::Duration kTeardownTime = absl::Seconds(5);
-
 // A dying process closes its sockets shortly before its exit can be seen.
 constexpr absl::Duration kDyingTime = absl::Seconds(1);
 

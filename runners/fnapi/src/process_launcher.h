@@ -22,6 +22,8 @@ class ProcessLauncher : public Launcher {
   void Stop(bool is_dismissed) override;
 
  protected:
+  static constexpr absl::Duration kTeardownTime = absl::Seconds(5);
+
   explicit ProcessLauncher(LaunchRequest request) : request_(std::move(request)) {}
 
   const LaunchRequest& request() const { return request_; }

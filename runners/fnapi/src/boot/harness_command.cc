@@ -1,7 +1,7 @@
 #include "boot/harness_command.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <array>
 #include <fstream>
 #include <iomanip>
 #include <optional>
@@ -13,6 +13,7 @@
 
 #include "boot/python_boot.h"
 #include "joist/fnapi/child_process.h"
+#include "joist/fnapi/spawn.h"
 #include "joist/model/format.h"
 #include "joist/model/status.h"
 
@@ -22,11 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr absl::Duration kCheckTimeout = absl::Seconds(30);
-
-std::string Variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 absl::Status WriteFile(const fs::path& path, const std::string& contents) {
   std::ofstream file(path, std::ios::binary);
@@ -67,10 +63,20 @@ absl::StatusOr<int> HostJavaVersion() {
   return absl::FailedPreconditionError(Format("'{}' gives no version.", JavaProgram()));
 }
 
+// A client that does not run on a long-term release names the image of the next one.
+int OldestJavaOf(int image_version) {
+  constexpr std::array kLongTermReleases = {11, 17, 21, 25};
+  const auto* const release = std::ranges::find(kLongTermReleases, image_version);
+  const bool follows_one =
+      release != kLongTermReleases.begin() && release != kLongTermReleases.end();
+  return follows_one ? *std::prev(release) + 1 : image_version;
+}
+
 // The harness is among the pipeline's own jars, so there is no version of Beam to compare.
 absl::Status CheckJava(const SdkImage& sdk) {
-  int needed = 0;
-  if (!absl::SimpleAtoi(sdk.language_version, &needed)) return absl::OkStatus();
+  int image_version = 0;
+  if (!absl::SimpleAtoi(sdk.language_version, &image_version)) return absl::OkStatus();
+  const int needed = OldestJavaOf(image_version);
   const absl::StatusOr<int> found = HostJavaVersion();
   if (found.ok() && *found >= needed) return absl::OkStatus();
   const std::string problem = found.ok() ? Format("'{}' is Java {}.", JavaProgram(), *found)
