@@ -1,15 +1,17 @@
 """The code in README.md and docs/ compiles, and their links lead somewhere."""
 
-import ast
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import apache_beam as beam
 import pytest
+from apache_beam.testing.util import assert_that, equal_to
 
 from support.compiler import ROOT, check_syntax
 from support.manual import FENCED, PAGES, snippets
+from support.services import joist_service
 from support.words import read_shards
 
 CONTEXT = Path(__file__).with_name("manual_context.inc")
@@ -62,9 +64,40 @@ def test_quoted_cpp_is_in_its_source(page, source):
         assert " ".join(snippet.code.split()) in words
 
 
-@pytest.mark.parametrize("snippet", snippets("python"), ids=str)
-def test_the_python_parses(snippet):
-    assert ast.parse(snippet.code).body
+def test_the_typescript_is_in_a_program_that_is_run():
+    [snippet] = snippets("ts")
+
+    assert snippet.code in (ROOT / "integration/typescript/main.ts").read_text()
+
+
+def test_all_python_is_run_below():
+    pages = [snippet.page.name for snippet in snippets("python")]
+
+    assert pages == ["coming-from-beam.md", "cross-language.md", "transforms.md"]
+
+
+def test_python_calls_a_cpp_transform(options, programs):
+    [snippet] = snippets("python", "cross-language.md")
+    pipeline = beam.Pipeline(options=options())
+    names = {"beam": beam, "texts": pipeline | beam.Create(["to be", "or not to be"])}
+
+    with joist_service(programs / "text_service", "--listen=127.0.0.1:0") as service:
+        exec(snippet.code.replace("localhost:8097", service), names)
+    pairs = names["counts"] | beam.Map(lambda row: (row.word, row.occurrences))
+    assert_that(pairs, equal_to([("to", 2), ("be", 2), ("or", 1), ("not", 1)]))
+
+    assert pipeline.run().wait_until_finish() == "DONE"
+
+
+def test_python_asks_for_deduplication(options):
+    [snippet] = snippets("python", "transforms.md")
+    pipeline = beam.Pipeline(options=options())
+    names = {"__name__": "manual", "pairs": pipeline | beam.Create([("a", 1), ("b", 2), ("a", 1)])}
+
+    exec(snippet.code, names)
+    assert_that(names["once"], equal_to([("a", 1), ("b", 2)]))
+
+    assert pipeline.run().wait_until_finish() == "DONE"
 
 
 def test_the_whole_python_pipeline_runs(server, tmp_path):
