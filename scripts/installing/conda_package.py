@@ -4,6 +4,7 @@ conda_package.py NAME==VERSION PREFIX CACHE
 """
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -22,3 +23,4 @@ async def install(package: str, prefix: str, cache: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(*sys.argv[1:]))
+    os._exit(0)  # The library's threads can crash while the interpreter shuts down.
