@@ -74,9 +74,9 @@ def test_java_sends_rows_to_cpp_and_gets_rows_back(server, text_service, tmp_pat
     assert read_shards(tmp_path / "output" / "counts") == as_lines(count_words(text))
 
 
-@pytest.mark.full
 @pytest.mark.parametrize(
-    ("runner", "environment"), [("prism", "PROCESS"), ("python_job_server", "LOOPBACK")]
+    ("runner", "environment"),
+    [("prism", "PROCESS"), pytest.param("python_job_server", "LOOPBACK", marks=pytest.mark.full)],
 )
 def test_python_uses_cpp_on_other_runners(programs, runner, environment, request):
     flags = ["--runner=PortableRunner", f"--job_endpoint={request.getfixturevalue(runner)}"]

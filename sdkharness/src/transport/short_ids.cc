@@ -1,6 +1,22 @@
 #include "transport/short_ids.h"
 
+#include <atomic>
+#include <cstdint>
+#include <random>
+
+#include "joist/model/format.h"
+
 namespace joist::internal {
+namespace {
+
+// Prism keeps one table of ids for all of a job's workers, and those of other SDKs count from 1.
+std::string NewId() {
+  static const uint32_t kProcessTag = std::random_device()();
+  static std::atomic<uint64_t> count = 0;
+  return Format("{:x}-{}", kProcessTag, count++);
+}
+
+}  // namespace
 
 fn_pb::MonitoringInfosMetadataResponse ShortIds::Explain(
     const fn_pb::MonitoringInfosMetadataRequest& request) const {
@@ -15,8 +31,11 @@ fn_pb::MonitoringInfosMetadataResponse ShortIds::Explain(
 }
 
 const std::string& ShortIds::IdOf(const MetricKey& key) {
-  const auto [entry, is_new] = ids_.try_emplace(key, std::to_string(ids_.size()));
-  if (is_new) keys_.emplace(entry->second, &entry->first);
+  const auto [entry, is_new] = ids_.try_emplace(key);
+  if (is_new) {
+    entry->second = NewId();
+    keys_.emplace(entry->second, &entry->first);
+  }
   return entry->second;
 }
 
