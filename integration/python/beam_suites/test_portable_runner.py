@@ -4,6 +4,7 @@ import pytest
 from apache_beam.options.pipeline_options import DebugOptions, PortableOptions
 from apache_beam.runners.portability import portable_runner_test as beams
 from apache_beam.runners.portability.fn_api_runner import fn_runner_test as originals
+from apache_beam.runners.worker.worker_pool_main import BeamFnExternalWorkerPoolServicer as Pool
 
 from beam_suites.cases import lift_skips
 from beam_suites.draining import DrainedPipeline
@@ -28,6 +29,7 @@ class LoopbackTest(beams.PortableRunnerTest):
             return super().create_pipeline()
         options = self.create_options()
         options.view_as(PortableOptions).environment_type = "LOOPBACK"  # Its start can be delayed.
+        options.view_as(PortableOptions).environment_config = None
         return DrainedPipeline(self.get_runner(), options)
 
     # PortableRunnerTest replaces these with skips.
@@ -57,6 +59,11 @@ class OptimizedByClientTest(LoopbackTest, beams.PortableRunnerOptimizedWithoutFu
 @pytest.mark.full
 class WorkerPoolTest(LoopbackTest, beams.PortableRunnerTestWithExternalEnv):
     """One pool starts the workers of all jobs, with their state caches on."""
+
+    @classmethod
+    def setUpClass(cls):
+        # Beam's own pool has the timed flush.
+        cls._worker_address, cls._worker_server = Pool.start(state_cache_size=100)
 
     def create_options(self):
         options = super().create_options()
