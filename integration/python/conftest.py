@@ -1,6 +1,7 @@
 """Fixtures that run Joist's real programs, and guards that keep Beam from reaching outward."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,9 @@ os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "false"
 
 # What a program prints must not depend on how long it takes.
 os.environ["JOIST_PROGRESS_SECONDS"] = "0"
+
+# A shell ignores Ctrl-C for what it starts in the background, and the programs would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -106,13 +106,21 @@ def test_a_java_between_long_term_releases_is_started(start_server, monkeypatch,
     assert "\n  started" in failure(start_server("--without-docker"), pipeline)
 
 
-def test_a_java_image_is_not_awaited_once_its_harness_has_gone(
-    start_server, programs, monkeypatch, tmp_path
-):
+# Python's harness, which would otherwise refuse a pipeline that names Java's image.
+HARNESS_FOR_ANY_IMAGE = """
+import sys
+from apache_beam.runners.worker import bundle_processor, sdk_worker
+bundle_processor._environments_compatible = lambda *images: True
+flags = dict(word.split("=") for word in sys.argv if "=" in word)
+sdk_worker.SdkHarness(flags["--control_endpoint"], worker_id=flags["--id"]).run()
+"""
+
+
+def test_a_java_image_is_not_awaited_once_its_harness_has_gone(start_server, monkeypatch, tmp_path):
     docker = write_script(
         tmp_path / "bin/docker",
         f"""[ $1 = run ] || exit 0
-        shift 5; {programs}/joist boot "$@" --sdk python --semi_persist_dir="$0.files"
+        python -c '{HARNESS_FOR_ANY_IMAGE}' "$@"
         sleep 3; touch "$0.lingered"; sleep 600""",
     )
     monkeypatch.setenv("PATH", f"{docker.parent}:{os.environ['PATH']}")
