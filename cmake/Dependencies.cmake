@@ -59,4 +59,13 @@ if(JOIST_BUILD_TESTS)
   target_include_directories(joist_catch2 PUBLIC ${CMAKE_CURRENT_LIST_DIR}/catch2)
   target_link_libraries(joist_catch2 PUBLIC Catch2::Catch2)
   target_compile_options(joist_catch2 PRIVATE -O0)
+
+  add_library(joist_grpc_handover STATIC EXCLUDE_FROM_ALL
+              ${CMAKE_CURRENT_LIST_DIR}/catch2/grpc_handover.cc)
+  if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")
+    target_link_libraries(joist_catch2 INTERFACE joist_grpc_handover)
+    foreach(name IN ITEMS grpc_byte_buffer_reader_init grpc_call_start_batch recvmsg sendmsg)
+      target_link_options(joist_catch2 INTERFACE -Wl,--wrap=${name})
+    endforeach()
+  endif()
 endif()
