@@ -237,6 +237,7 @@ exec ccache "$@"
 def test_a_project_fetches_joist_and_counts_words(programs, script, tmp_path):
     commit_a_copy_of_the_checkout(tmp_path / "joist")
     source = f"file://{tmp_path}/joist BINARY_DIR ${{CMAKE_BINARY_DIR}}/_deps/joist-src/build"
+    source += " PATCH_COMMAND mkdir -p build"  # Cloning removes it.
     project = Project(tmp_path / "project", FETCH_CONTENT.replace("file:///path/to/joist", source))
     cache = (programs.parent / "CMakeCache.txt").read_text()
     same_flags = re.findall(r"^(?:CMAKE_BUILD_TYPE|JOIST_WERROR):.*", cache, re.MULTILINE)
