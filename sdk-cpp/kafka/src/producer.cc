@@ -1,6 +1,5 @@
 #include "producer.h"
 
-#include <array>
 #include <utility>
 
 #include "outage.h"
@@ -10,8 +9,6 @@ namespace {
 
 constexpr int kStepTimeoutMs = 30'000;
 constexpr int kAbortTimeoutMs = 3'000;
-// When a group's coordinator is not ready, librdkafka stops asking and only waits for this to pass.
-constexpr int kMarkerTimeoutMs = 3'000;
 constexpr int kMarkerPartition = 0;
 constexpr const char* kAction = "write to";
 
@@ -23,6 +20,13 @@ KafkaClient::Role ProducerRole(const std::string& id) {
   return {.type = RD_KAFKA_PRODUCER,
           .defaults = {{"partitioner", "murmur2_random"}, {"retry.backoff.ms", "10"}},
           .fixed = {{"transactional.id", id}}};
+}
+
+// It never joins the group. Reading what is committed, it waits for a marker that is being settled.
+KafkaClient::Role MarkerReaderRole(const std::string& id) {
+  return {.fixed = {{"enable.auto.commit", "false"},
+                    {"group.id", id},
+                    {"isolation.level", "read_committed"}}};
 }
 
 const char* DataOf(const std::optional<std::string>& bytes) {
@@ -57,43 +61,23 @@ rd_kafka_resp_err_t Enqueue(const KafkaClient& client, const KafkaMessage& messa
 }  // namespace
 
 KafkaProducer::KafkaProducer(const KafkaCluster& cluster, const std::string& topic, std::string id)
-    : id_(std::move(id)), client_(cluster, topic, ProducerRole(id_)) {
+    : cluster_(cluster), id_(std::move(id)), client_(cluster, topic, ProducerRole(id_)) {
   // Says at once what is wrong, and leaves a connection that the next step would wait 0.5 s for.
   client_.CountPartitions();
   Check(rd_kafka_init_transactions(client_.handle(), kStepTimeoutMs));
 }
 
-std::optional<int64_t> KafkaProducer::ReadMarker() {
-  const KafkaPtr<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
-      rd_kafka_AdminOptions_new(client_.handle(), RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS));
-  std::array<char, 1> unused{};
-  rd_kafka_AdminOptions_set_request_timeout(options.get(), kMarkerTimeoutMs, unused.data(), 1);
-  Check(rd_kafka_AdminOptions_set_require_stable_offsets(options.get(), 1));
-
-  const KafkaPtr<rd_kafka_ListConsumerGroupOffsets_t, rd_kafka_ListConsumerGroupOffsets_destroy>
-      request(rd_kafka_ListConsumerGroupOffsets_new(
-          id_.c_str(), client_.ListOf(kMarkerPartition, RD_KAFKA_OFFSET_INVALID).get()));
-  const KafkaQueue replies(rd_kafka_queue_new(client_.handle()));
-  std::array requests{request.get()};
-  rd_kafka_ListConsumerGroupOffsets(client_.handle(), requests.data(), 1, options.get(),
-                                    replies.get());
-  const KafkaPtr<rd_kafka_event_t, rd_kafka_event_destroy> reply(
-      rd_kafka_queue_poll(replies.get(), kStepTimeoutMs));
-  if (!reply) client_.Fail(kAction, RD_KAFKA_RESP_ERR__TIMED_OUT);
-  if (const auto code = rd_kafka_event_error(reply.get())) client_.Fail(kAction, code);
-
-  size_t count = 0;
-  const rd_kafka_group_result_t** groups = rd_kafka_ListConsumerGroupOffsets_result_groups(
-      rd_kafka_event_ListConsumerGroupOffsets_result(reply.get()), &count);
-  if (count != 1) client_.Fail(kAction, RD_KAFKA_RESP_ERR__PARTIAL);
-  if (const rd_kafka_error_t* error = rd_kafka_group_result_error(*groups)) {
-    client_.Fail(kAction, rd_kafka_error_code(error));
+// A consumer must ask. Any other client crashes in librdkafka if the group's coordinator is
+// starting or has moved.
+std::optional<int64_t> KafkaProducer::ReadMarker() const {
+  KafkaClient consumer(cluster_, client_.topic_name(), MarkerReaderRole(id_));
+  const KafkaOffsetList marker = consumer.ListOf(kMarkerPartition, RD_KAFKA_OFFSET_INVALID);
+  if (const auto code = rd_kafka_committed(consumer.handle(), marker.get(), kStepTimeoutMs)) {
+    consumer.Fail(kAction, code);
   }
-  const rd_kafka_topic_partition_list_t* offsets = rd_kafka_group_result_partitions(*groups);
-  if (offsets == nullptr || offsets->cnt != 1) client_.Fail(kAction, RD_KAFKA_RESP_ERR__PARTIAL);
-  if (const auto code = offsets->elems->err) client_.Fail(kAction, code);
-  if (offsets->elems->offset < 0) return std::nullopt;
-  return offsets->elems->offset;
+  if (const auto code = marker->elems->err) consumer.Fail(kAction, code);
+  if (marker->elems->offset < 0) return std::nullopt;
+  return marker->elems->offset;
 }
 
 void KafkaProducer::Commit(std::span<const KafkaMessage> messages, int64_t marker) {

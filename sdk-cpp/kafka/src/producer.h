@@ -19,7 +19,7 @@ class KafkaProducer {
   KafkaProducer(const KafkaCluster& cluster, const std::string& topic, std::string id);
 
   // None if there never was one, or if it has expired.
-  std::optional<int64_t> ReadMarker();
+  std::optional<int64_t> ReadMarker() const;
 
   // All or nothing. If it throws, only the marker can tell which.
   void Commit(std::span<const KafkaMessage> messages, int64_t marker);
@@ -30,6 +30,7 @@ class KafkaProducer {
   void Flush();
   void Check(rd_kafka_error_t* result);
 
+  const KafkaCluster cluster_;
   const std::string id_;
   KafkaClient client_;
 };

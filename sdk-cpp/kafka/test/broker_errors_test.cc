@@ -11,11 +11,13 @@
 
 #include "catch.h"
 #include "client.h"
+#include "joist/harness/watermark.h"
 #include "joist/io/kafka.h"
 #include "joist/pipeline.h"
 #include "joist/testing/assert_that.h"
 #include "joist/transforms/pardo.h"
 #include "outage.h"
+#include "shard_writer.h"
 
 namespace joist::internal {
 namespace {
@@ -25,8 +27,16 @@ using test::HasText;
 constexpr const char* kTopic = "topic";
 
 // Kafka's numbers for its requests.
+constexpr int16_t kProduce = 0;
 constexpr int16_t kFetch = 1;
 constexpr int16_t kListOffsets = 2;
+constexpr int16_t kOffsetFetch = 9;
+constexpr int16_t kFindCoordinator = 10;
+constexpr int16_t kInitProducerId = 22;
+constexpr int16_t kAddPartitionsToTxn = 24;
+constexpr int16_t kAddOffsetsToTxn = 25;
+constexpr int16_t kEndTxn = 26;
+constexpr int16_t kTxnOffsetCommit = 28;
 
 // Two brokers. The first leads the topic's one partition, which holds the message "only".
 class MockCluster {
@@ -52,6 +62,12 @@ class MockCluster {
   void FailNext(size_t count, int16_t request, rd_kafka_resp_err_t code) const {
     const std::vector codes(count, code);
     rd_kafka_mock_push_request_errors_array(mock_.get(), request, count, codes.data());
+  }
+
+  // Writes a second message as a shard does, and returns how many the partition then holds.
+  int64_t WriteAnother() const {
+    KafkaShardWriter({cluster(), kTopic}, "shard").Write({0, WallTime(), {{.value = "another"}}});
+    return KafkaClient(cluster(), kTopic, KafkaClient::Observer()).OffsetAt(0, Timestamp::Max());
   }
 
  private:
@@ -101,6 +117,30 @@ TEST_CASE_METHOD(MockCluster, "fetches that go on failing end the job at the out
   impatient.outage_limit = std::chrono::milliseconds(1);
 
   CHECK_THAT(ReadTheOnlyMessage(impatient).error, HasText("gave up") && HasText("timed out"));
+}
+
+TEST_CASE_METHOD(MockCluster, "a write waits for a coordinator that is starting or has moved") {
+  const int16_t request = GENERATE(kOffsetFetch, kInitProducerId, kAddPartitionsToTxn,
+                                   kAddOffsetsToTxn, kTxnOffsetCommit, kEndTxn);
+  const rd_kafka_resp_err_t code =
+      GENERATE(RD_KAFKA_RESP_ERR_NOT_COORDINATOR, RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE,
+               RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS);
+  CAPTURE(request, code);
+  FailNext(1, request, code);
+
+  CHECK(WriteAnother() == 2);
+}
+
+TEST_CASE_METHOD(MockCluster, "a write waits until there is a coordinator") {
+  FailNext(2, kFindCoordinator, RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE);
+
+  CHECK(WriteAnother() == 2);
+}
+
+TEST_CASE_METHOD(MockCluster, "a write that a former leader refuses is sent again") {
+  FailNext(1, kProduce, RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION);
+
+  CHECK(WriteAnother() == 2);
 }
 
 }  // namespace
