@@ -4,9 +4,11 @@
 #include <set>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "engines.h"
 #include "joist/io/csv.h"
+#include "joist/transforms/create.h"
 #include "surroundings.h"
 
 namespace joist::test {
@@ -50,6 +52,18 @@ TEST_CASE("a piece of CSV that is split inside its quotes gives each row once") 
   CheckSucceeds(pipeline);
   CHECK(reading_threads.size() > 1);
   CHECK(numbers_read == expected);
+}
+
+TEST_CASE("WriteCsv guards a formula unless it is told not to") {
+  const ScratchDirectory files;
+  const Pipeline pipeline;
+  const PCollection<Entry> entries = pipeline | Create(std::vector<Entry>{{1, "=A1"}});
+  entries | WriteCsv(files / "guarded").WithShards(1);
+  entries | WriteCsv(files / "plain").WithShards(1).WithoutFormulaGuard();
+
+  CheckSucceeds(pipeline);
+  CHECK(ContentsOf(files / "guarded-00000-of-00001.csv") == "number,text\n1,'=A1\n");
+  CHECK(ContentsOf(files / "plain-00000-of-00001.csv") == "number,text\n1,=A1\n");
 }
 
 }  // namespace
