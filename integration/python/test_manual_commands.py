@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -14,7 +15,7 @@ from support.manual import snippets
 from support.other_runners import serve
 from support.words import as_lines, count_words, read_shards
 
-TIMEOUT_S = 280
+TIMEOUT_S = 170
 LICENSE = (ROOT / "LICENSE").read_text()
 STARTS_SERVER = re.compile(r"(.*\bbuild/bin/joist serve.*) &\n")
 SESSIONS = {each.page.name: each for each in snippets("sh") if STARTS_SERVER.match(each.code)}
@@ -50,13 +51,8 @@ def follow(tmp_path, monkeypatch):
 def test_python_counts_words(follow, page, tmp_path):
     follow(page)
 
-    expected = count_words_as_python_does(LICENSE)
+    expected = Counter(re.findall(r"[\w']+", LICENSE))
     assert read_shards(tmp_path / "out" / "counts") == as_lines(expected)
-
-
-def count_words_as_python_does(text):
-    words = re.findall(r"[\w']+", text)
-    return {word: words.count(word) for word in set(words)}
 
 
 @pytest.mark.parametrize("page", ["operating.md", "durable-jobs.md"])
