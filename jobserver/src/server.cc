@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <system_error>
 #include <utility>
@@ -19,6 +18,7 @@
 #include "guard/credentials.h"
 #include "job_service.h"
 #include "joist/fnapi/random_id.h"
+#include "joist/fnapi/spawn.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
@@ -51,10 +51,7 @@ int UsableCores() {
 }
 
 absl::StatusOr<std::filesystem::path> PrepareTempDirectory(std::filesystem::path directory) {
-  if (directory.empty()) {
-    const char* const variable = std::getenv("TMPDIR");
-    directory = variable != nullptr && *variable != '\0' ? variable : "/tmp";
-  }
+  if (directory.empty()) directory = Variable("TMPDIR", "/tmp");
   std::error_code ignored;  // The trial below gives the cause.
   std::filesystem::create_directories(directory, ignored);
   JOIST_RETURN_IF_ERROR(JobDirectory::Create(directory).status());

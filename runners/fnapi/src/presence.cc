@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -12,6 +11,7 @@
 #include <absl/strings/str_split.h>
 
 #include "beam/runner_api.pb.h"
+#include "joist/fnapi/spawn.h"
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 #include "joist/model/urns.h"
@@ -32,9 +32,7 @@ bool IsExecutable(const fs::path& path) {
 // Looks where execvp() would.
 bool CanExecute(const std::string& command) {
   if (command.find('/') != std::string::npos) return IsExecutable(command);
-  const char* const path = std::getenv("PATH");
-  const std::vector<std::string> directories =
-      absl::StrSplit(path == nullptr ? kDefaultPath : path, ':');
+  const std::vector<std::string> directories = absl::StrSplit(Variable("PATH", kDefaultPath), ':');
   return std::ranges::any_of(directories, [&](const std::string& directory) {
     return IsExecutable(fs::path(directory) / command);
   });

@@ -72,12 +72,12 @@ absl::StatusOr<Command> MakeDriverCommand(const std::string& master, const fs::p
   const std::vector<std::string> options = JavaOptions();
   words.insert(words.end(), options.begin(), options.end());
 
-  if (const std::string heap = Variable("SPARK_DRIVER_MEMORY", ""); !heap.empty()) {
+  if (const std::string heap = Variable("SPARK_DRIVER_MEMORY"); !heap.empty()) {
     words.push_back("-Xmx" + heap);
   }
   std::string class_path =
       Format("{}:{}:{}/*", settings, spark.adapter.native(), spark.jars.native());
-  if (const std::string more = Variable("SPARK_DIST_CLASSPATH", ""); !more.empty()) {
+  if (const std::string more = Variable("SPARK_DIST_CLASSPATH"); !more.empty()) {
     class_path += ":" + more;
   }
 
