@@ -187,6 +187,19 @@ int64_t KafkaClient::ListOffset(int partition, int64_t query) {
   return offset;
 }
 
+std::optional<int64_t> KafkaClient::CommittedOffset(int partition) {
+  const KafkaOffsetList list = ListOf(partition, RD_KAFKA_OFFSET_INVALID);
+  Ask("read a group's offset in", [&](int timeout_ms) {
+    const rd_kafka_resp_err_t code = rd_kafka_committed(handle(), list.get(), timeout_ms);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return list->elems->err;
+    // If the broker refuses to name the group's coordinator, the request only times out.
+    const KafkaPolled refusal(rd_kafka_consumer_poll(handle(), /*timeout_ms=*/0));
+    return refusal ? refusal->err : code;
+  });
+  if (list->elems->offset < 0) return std::nullopt;
+  return list->elems->offset;
+}
+
 KafkaOffsetList KafkaClient::ListOf(int partition, int64_t offset) const {
   KafkaOffsetList list(rd_kafka_topic_partition_list_new(1));
   rd_kafka_topic_partition_list_add(list.get(), topic_name_.c_str(), partition)->offset = offset;

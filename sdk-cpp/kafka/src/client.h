@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <librdkafka/rdkafka.h>
@@ -22,6 +23,7 @@ struct DestroyWith {
 template <typename T, auto kDestroy>
 using KafkaPtr = std::unique_ptr<T, DestroyWith<kDestroy>>;
 
+using KafkaPolled = KafkaPtr<rd_kafka_message_t, rd_kafka_message_destroy>;
 using KafkaQueue = KafkaPtr<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using KafkaOffsetList =
     KafkaPtr<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
@@ -56,6 +58,9 @@ class KafkaClient {
   // The offset of the first record with at least this timestamp, or else the partition's end.
   // Timestamp::Min() gives its beginning.
   int64_t OffsetAt(int partition, Timestamp time);
+
+  // What the client's consumer group has committed, if anything.
+  std::optional<int64_t> CommittedOffset(int partition);
 
   // A list of just this position in the topic.
   KafkaOffsetList ListOf(int partition, int64_t offset) const;

@@ -84,8 +84,7 @@ void KafkaPartitionReader::Seek(int64_t offset) {
 const KafkaRecord* KafkaPartitionReader::Peek() {
   while (!next_) {
     const int wait_ms = std::exchange(awaits_first_fetch_, false) ? kFirstFetchWaitMs : 0;
-    const KafkaPtr<rd_kafka_message_t, rd_kafka_message_destroy> message(
-        rd_kafka_consume_queue(queue_.get(), wait_ms));
+    const KafkaPolled message(rd_kafka_consume_queue(queue_.get(), wait_ms));
     if (!message) return nullptr;
     Take(*message);
   }

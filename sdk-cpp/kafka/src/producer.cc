@@ -71,13 +71,7 @@ KafkaProducer::KafkaProducer(const KafkaCluster& cluster, const std::string& top
 // starting or has moved.
 std::optional<int64_t> KafkaProducer::ReadMarker() const {
   KafkaClient consumer(cluster_, client_.topic_name(), MarkerReaderRole(id_));
-  const KafkaOffsetList marker = consumer.ListOf(kMarkerPartition, RD_KAFKA_OFFSET_INVALID);
-  if (const auto code = rd_kafka_committed(consumer.handle(), marker.get(), kStepTimeoutMs)) {
-    consumer.Fail(kAction, code);
-  }
-  if (const auto code = marker->elems->err) consumer.Fail(kAction, code);
-  if (marker->elems->offset < 0) return std::nullopt;
-  return marker->elems->offset;
+  return consumer.CommittedOffset(kMarkerPartition);
 }
 
 void KafkaProducer::Commit(std::span<const KafkaMessage> messages, int64_t marker) {

@@ -17,6 +17,7 @@
 #include "joist/testing/assert_that.h"
 #include "joist/transforms/pardo.h"
 #include "outage.h"
+#include "producer.h"
 #include "shard_writer.h"
 
 namespace joist::internal {
@@ -135,6 +136,14 @@ TEST_CASE_METHOD(MockCluster, "a write waits until there is a coordinator") {
   FailNext(2, kFindCoordinator, RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE);
 
   CHECK(WriteAnother() == 2);
+}
+
+TEST_CASE_METHOD(MockCluster, "a writer that may not read its marker says so") {
+  const KafkaProducer producer(cluster(), kTopic, "shard");
+  FailNext(1'000, GENERATE(kFindCoordinator, kOffsetFetch),
+           RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED);
+
+  CHECK_THROWS_WITH(producer.ReadMarker(), HasText("Group authorization failed"));
 }
 
 TEST_CASE_METHOD(MockCluster, "a write that a former leader refuses is sent again") {
