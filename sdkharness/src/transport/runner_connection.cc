@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "joist/harness/watermark.h"
 #include "joist/model/proto_conversion.h"
@@ -15,6 +16,8 @@
 namespace joist::internal {
 namespace {
 
+constexpr std::chrono::seconds kHandOverTime(2);
+
 // Thread-safe. A message that cannot be sent is dropped.
 class LogStream {
  public:
@@ -25,19 +28,19 @@ class LogStream {
   }
 
   // Gives the runner a moment to take the last messages.
-  ~LogStream() {
-    auto finished = std::async(std::launch::async, [this] {
+  void End() {
+    const auto finished = std::async(std::launch::async, [this] {
+      const std::lock_guard lock(mutex_);
       stream_->WritesDone();
-      return stream_->Finish();
+      stream_->Finish();
+      stream_.reset();
     });
-    if (finished.wait_for(std::chrono::seconds(1)) != std::future_status::ready) {
-      context_.TryCancel();
-    }
+    if (finished.wait_for(kHandOverTime) != std::future_status::ready) context_.TryCancel();
   }
 
   void Write(const fn_pb::LogEntry::List& entries) {
     const std::lock_guard lock(mutex_);
-    stream_->Write(entries);
+    if (stream_ != nullptr) stream_->Write(entries);
   }
 
  private:
@@ -79,7 +82,9 @@ class RunnerConnection::Streams {
 
   void Cancel() {
     const std::lock_guard lock(mutex_);
-    is_cancelled_ = true;
+    if (std::exchange(is_cancelled_, true)) return;
+    // The log first. A runner that has not yet seen it takes the others' end for the worker's.
+    for (auto& [endpoint, stream] : logging_) stream.End();
     for (auto& [endpoint, stream] : data_) stream.Cancel();
     for (auto& [endpoint, stream] : state_) stream.Cancel();
   }

@@ -20,7 +20,7 @@ class RunnerConnection {
                                             const BundleSpec& spec,
                                             std::vector<CacheToken> cache_tokens);
 
-  // Makes every wait for data or state fail, now and later.
+  // Hands over the log, and makes every wait for data or state fail, now and later.
   void Cancel();
 
  private:
