@@ -2,7 +2,9 @@
 
 import contextlib
 import http.server
+import itertools
 import json
+import math
 import os
 import signal
 import socket
@@ -19,6 +21,11 @@ from support.killing import await_exit
 from support.process_tree import descendants_of
 from support.waiting import wait_until
 
+ELECTION = json.dumps({"errors": ["A leader is being elected."]})
+OLD_CLUSTER = json.dumps(
+    {"flink-version": "1.20.1", "taskmanagers": 1, "slots-total": 4, "slots-available": 4}
+)
+
 
 @pytest.fixture
 def engine_name():
@@ -26,15 +33,17 @@ def engine_name():
 
 
 @contextlib.contextmanager
-def answering(text):
-    """The address of a web server that gives this answer to every GET."""
+def answering(text, refusals=0):
+    """The address of a web server that answers every GET so, once it has elected a leader."""
+    calls = itertools.count()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(text)))
+            status, body = (503, ELECTION) if next(calls) < refusals else (200, text)
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(text.encode())
+            self.wfile.write(body.encode())
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as web:
         threading.Thread(target=web.serve_forever, args=[0.02]).start()
@@ -76,16 +85,23 @@ def test_a_master_that_is_not_flink_is_explained(error_of):
 
 
 def test_a_cluster_of_another_version_is_refused(error_of):
-    overview = {
-        "flink-version": "1.20.1",
-        "taskmanagers": 1,
-        "slots-total": 4,
-        "slots-available": 4,
-    }
-    with answering(json.dumps(overview)) as master:
+    with answering(OLD_CLUSTER) as master:
         error = error_of(f"--flink_master={master}")
 
     assert f"The cluster at {master} runs Flink 1.20.1, but Joist needs 2.x" in error
+
+
+def test_a_master_is_asked_again_while_it_elects_a_leader(error_of):
+    with answering(OLD_CLUSTER, refusals=3) as master:
+        assert "runs Flink 1.20.1" in error_of(f"--flink_master={master}")
+
+
+@pytest.mark.full
+def test_a_master_that_never_elects_a_leader_is_given_up(error_of):
+    with answering(OLD_CLUSTER, refusals=math.inf) as master:
+        error = error_of(f"--flink_master={master}")
+
+    assert f"Flink at {master} answers: A leader is being elected." in error
 
 
 @pytest.mark.full

@@ -6,6 +6,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
+#include <absl/time/clock.h>
 #include <nlohmann/json.hpp>
 
 #include "http_client.h"
@@ -20,6 +21,9 @@ using Json = nlohmann::json;
 
 constexpr Duration kCallTimeout = std::chrono::seconds(10);
 constexpr Duration kSubmitTimeout = std::chrono::minutes(2);
+constexpr absl::Duration kElectionPause = absl::Milliseconds(100);
+
+constexpr unsigned kServiceUnavailable = 503;
 
 std::string Explain(const std::string& stack_trace) {
   if (std::optional<std::string> message = FindTaskFailure(stack_trace)) return *std::move(message);
@@ -29,13 +33,24 @@ std::string Explain(const std::string& stack_trace) {
   return stack_trace.substr(start, stack_trace.find("\n\tat ", start) - start);
 }
 
+// Flink turns every call away while it elects a leader, as it does when it starts.
+absl::StatusOr<HttpAnswer> CallLeader(const std::string& master, const HttpCall& call) {
+  const size_t colon = master.rfind(':');
+  const absl::Time give_up_at = absl::Now() + absl::FromChrono(call.timeout);
+  while (true) {
+    auto answer = CallHttp(master.substr(0, colon), master.substr(colon + 1), call);
+    const bool is_electing = answer.ok() && answer->status == kServiceUnavailable;
+    if (!is_electing || absl::Now() > give_up_at) return answer;
+    absl::SleepFor(kElectionPause);
+  }
+}
+
 // `read` may throw if the answer lacks what it looks for.
 template <typename Read>
 auto Call(const std::string& master, HttpCall call, Read read)
     -> absl::StatusOr<decltype(read(Json()))> {
   if (call.timeout == Duration(0)) call.timeout = kCallTimeout;
-  const size_t colon = master.rfind(':');
-  const auto answer = CallHttp(master.substr(0, colon), master.substr(colon + 1), call);
+  const absl::StatusOr<HttpAnswer> answer = CallLeader(master, call);
   if (!answer.ok()) {
     return absl::UnavailableError(
         Format("Cannot reach Flink at {}: {}.", master, answer.status().message()));
@@ -46,7 +61,8 @@ auto Call(const std::string& master, HttpCall call, Read read)
     const std::string problem = Format("Flink at {} answers: {}", master,
                                        Explain(body.at("errors").back().get<std::string>()));
     if (answer->status == 404) return absl::NotFoundError(problem);
-    return answer->status == 503 ? absl::UnavailableError(problem) : absl::UnknownError(problem);
+    if (answer->status == kServiceUnavailable) return absl::UnavailableError(problem);
+    return absl::UnknownError(problem);
   } catch (const Json::exception&) {
     return absl::FailedPreconditionError(
         Format("What answers at {} is not the REST API of Flink. Pass that as --flink_master; its "
