@@ -40,6 +40,9 @@ os.environ["JOIST_PROGRESS_SECONDS"] = "0"
 
 # A shell ignores Ctrl-C for what it starts in the background, and the programs would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# So does nohup with hang-ups. A handler keeps the tests alive too, and is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def pytest_addoption(parser):
@@ -120,6 +123,14 @@ def start_server(programs, tmp_path_factory):
         private.stop()
     for private in running:
         stop_cleanly(private)
+
+
+@pytest.fixture
+def nohup():
+    """The programs that this test starts inherit an ignored SIGHUP."""
+    former = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    yield
+    signal.signal(signal.SIGHUP, former)
 
 
 @pytest.fixture

@@ -153,6 +153,17 @@ def test_the_kit_goes_on_when_a_case_crashes(hanging_kit):
     assert "refused when/count/always" in text
 
 
+@pytest.mark.usefixtures("nohup")
+def test_the_kit_outlives_its_terminal_under_nohup(hanging_kit):
+    kit, _ = hanging_kit
+    (case,) = children_of(kit.pid)
+
+    kit.send_signal(signal.SIGHUP)
+    os.kill(case, signal.SIGKILL)
+
+    assert kit.communicate(timeout=TIMEOUT_S)[0].endswith("0 passed, 2 failed\n")
+
+
 def test_an_interrupt_cancels_the_job_and_leaves_no_files(hanging_kit, tmp_path):
     kit, runner = hanging_kit
     kit.terminate()

@@ -189,6 +189,16 @@ def test_stopping_the_server_during_a_job_leaves_nothing(wordcount, start_server
     assert list(wordcount.output.parent.iterdir()) == []
 
 
+@pytest.mark.usefixtures("nohup")
+def test_the_server_outlives_its_terminal_under_nohup(wordcount, start_server):
+    server = start_server()
+
+    server.process.send_signal(signal.SIGHUP)
+
+    wordcount.succeed("--job_endpoint", server.endpoint)
+    assert server.process.poll() is None
+
+
 def test_a_missing_input_is_one_line(wordcount, way):
     wordcount.input.unlink()
 

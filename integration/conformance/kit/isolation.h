@@ -12,7 +12,7 @@
 namespace joist::internal::conformance {
 
 // Forks, so the process that owns it must never start a thread or use gRPC. While it lives, SIGINT,
-// SIGTERM and SIGHUP make Run() throw. Failures of the operating system are thrown too.
+// SIGTERM and, unless ignored, SIGHUP make Run() throw. Failures of the system are thrown too.
 class Isolation {
  public:
   // It gets an empty directory.
