@@ -11,6 +11,9 @@
 namespace joist::internal {
 namespace {
 
+// For a harness that its pool has stopped to end its side of the control stream.
+constexpr absl::Duration kEndOfControlTime = absl::Seconds(2);
+
 absl::Status StreamEnded(std::string_view name) {
   return absl::UnavailableError(Format("The worker's {} stream ended.", name));
 }
@@ -47,9 +50,11 @@ Connection::OpenStream::~OpenStream() {
 }
 
 Connection::Connection(std::shared_ptr<const fn_pb::ProvisionInfo> provision_info,
-                       std::function<void(const WorkerLog&)> on_log, bool needs_whole_input)
-    : provision_info_(std::move(provision_info)), on_log_(std::move(on_log)) {
-  if (needs_whole_input) whole_input_.emplace();
+                       std::function<void(const WorkerLog&)> on_log, bool is_typescript)
+    : provision_info_(std::move(provision_info)),
+      spares_control_(is_typescript),
+      on_log_(std::move(on_log)) {
+  if (is_typescript) whole_input_.emplace();
 }
 
 // The handler reads only while a response is due. A blocked read can be ended only with an error,
@@ -71,7 +76,7 @@ grpc::Status Connection::ServeControl(grpc::ServerContext& context, ControlStrea
   control_.Reclaim();
   const absl::MutexLock lock(&mutex_);
   has_control_ = false;
-  return is_dismissed_ ? grpc::Status::OK : ToGrpcStatus(break_reason_);
+  return is_dismissed_ || spares_control_ ? grpc::Status::OK : ToGrpcStatus(break_reason_);
 }
 
 bool Connection::AwaitDueResponse() {
@@ -190,7 +195,11 @@ void Connection::Break(const absl::Status& reason) {
     break_reason_ = reason;
   }
   if (const std::shared_ptr<Exchange> bundle = exchange()) bundle->OnWorkerLost(reason);
-  control_.Cancel();
+  if (spares_control_) {
+    control_.Seal();  // If its handler is reading, Close() sees to it.
+  } else {
+    control_.Cancel();
+  }
   data_.Cancel();
 }
 
@@ -219,7 +228,11 @@ void Connection::Close(absl::Duration grace) {
     const absl::MutexLock lock(&mutex_);
     mutex_.AwaitWithTimeout(absl::Condition(this, &Connection::HasHungUp), grace);
     for (grpc::ServerContext* const context : open_streams_) context->TryCancel();
+    if (spares_control_) {
+      mutex_.AwaitWithTimeout(absl::Condition(this, &Connection::HasNoControl), kEndOfControlTime);
+    }
   }
+  control_.Cancel();
   const absl::MutexLock lock(&log_mutex_);
   on_log_ = nullptr;
 }

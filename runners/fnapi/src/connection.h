@@ -44,7 +44,7 @@ class Connection {
   };
 
   Connection(std::shared_ptr<const fn_pb::ProvisionInfo> provision_info,
-             std::function<void(const WorkerLog&)> on_log, bool needs_whole_input);
+             std::function<void(const WorkerLog&)> on_log, bool is_typescript);
 
   // For the handlers.
   const fn_pb::ProvisionInfo& provision_info() const { return *provision_info_; }
@@ -97,6 +97,8 @@ class Connection {
   bool HasHungUp() const { return open_streams_.empty() || has_log_ended_; }
 
   const std::shared_ptr<const fn_pb::ProvisionInfo> provision_info_;
+  // An error on the control stream crashes TypeScript's harness, and the user's program with it.
+  const bool spares_control_;
   LentStream<fn_pb::InstructionRequest, fn_pb::InstructionResponse> control_;
   LentStream<fn_pb::Elements, fn_pb::Elements> data_;
   std::optional<WholeInput> whole_input_;  // Used by the one thread that writes data.

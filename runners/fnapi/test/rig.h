@@ -81,6 +81,7 @@ class Harness {
   fn_pb::ProcessBundleDescriptor FetchDescriptor(const std::string& id);
   void Log(const fn_pb::LogEntry& entry);
 
+  void EndControl() { control_.call->WritesDone(); }
   void DropControl() { control_.context.TryCancel(); }
   void DropData();
 

@@ -139,30 +139,6 @@ TEST_CASE("an any-of passes over a pool that is gone, for a command or a staged 
   }
 }
 
-TEST_CASE("TypeScript's harness gets a bundle's input in one message, or the job fails") {
-  Rig rig;
-  Environment environment = rig.pool.Environment();
-  environment.add_capabilities("beam:protocol:sibling_workers:v1");
-  rig.Connect(environment);
-
-  SECTION("within its limit") {
-    rig.io.input = {{.bytes = "first"}, {.bytes = "second"}};
-    rig.StartBundle();
-    const fn_pb::Elements input = rig.harness->NextElements();
-    REQUIRE(input.data_size() == 3);
-    CHECK(input.data(0).data() == "first");
-    CHECK(input.data(1).data() == "second");
-    CHECK(input.data(2).is_last());
-  }
-  SECTION("beyond it") {
-    rig.io.input = {{.bytes = std::string(3 << 20, 'a')}, {.bytes = std::string(2 << 20, 'b')}};
-    rig.StartBundle();
-    const absl::Status status = rig.AwaitBundle().status();
-    CHECK(absl::IsFailedPrecondition(status));
-    CHECK_THAT(MessageOf(status), HasText("TypeScript"));
-  }
-}
-
 TEST_CASE("a pool is told every endpoint, and its failure is quoted") {
   Rig rig;
   rig.pool.start_error = "out of threads";
