@@ -11,9 +11,9 @@ from apache_beam.io.restriction_trackers import OffsetRange, OffsetRestrictionTr
 from apache_beam.portability import common_urns
 from apache_beam.transforms import environments, trigger, window
 from apache_beam.transforms.core import RestrictionProvider
-from apache_beam.transforms.periodicsequence import PeriodicImpulse
 
 from support.jobs import FinishedJob, drain
+from support.ticks import ticks_every
 from support.waiting import wait_until
 
 ENDLESS = 1 << 60
@@ -94,7 +94,7 @@ def test_a_drain_stops_a_running_source_and_keeps_all_that_it_read(
 def test_the_command_drains_a_source_that_sleeps(programs, server, options, outcome, tmp_path):
     started = tmp_path / "started"
     pipeline = beam.Pipeline(options=options("--allow_unsafe_triggers", streaming=True))
-    ticks = pipeline | PeriodicImpulse(fire_interval=3600) | beam.Map(lambda _: started.touch())
+    ticks = pipeline | ticks_every(3600) | beam.Map(lambda _: started.touch())
     outcome.watch("ticks", at_the_end(ticks))
     job = pipeline.run()
     wait_until(started.exists, "the source to start")
@@ -111,7 +111,7 @@ def test_a_job_whose_sdk_cannot_truncate_is_refused_and_runs_on(server, options,
     capabilities.remove(common_urns.sdf_components.TRUNCATE_SIZED_RESTRICTION.urn)
     monkeypatch.setattr(environments, "python_sdk_capabilities", lambda: capabilities)
     pipeline = beam.Pipeline(options=options(streaming=True))
-    pipeline | "Ticks" >> PeriodicImpulse(fire_interval=3600)
+    pipeline | "Ticks" >> ticks_every(3600)
     job = pipeline.run()
 
     with pytest.raises(grpc.RpcError, match=r"'Ticks/.*' may never end"):

@@ -15,6 +15,7 @@ from apache_beam.transforms.timeutil import TimeDomain
 from apache_beam.utils.timestamp import Timestamp
 
 from support.jobs import job_ids
+from support.ticks import ticks_every
 
 MODES = ["batch", "micro-batch", "streaming"]
 
@@ -56,7 +57,7 @@ def test_only_batch_mode_ignores_the_trigger_of_bounded_input(mode, options, out
 
 def test_batch_mode_refuses_a_source_that_may_never_end(options):
     pipeline = beam.Pipeline(options=options("--mode=batch", streaming=True))
-    pipeline | PeriodicImpulse(fire_interval=1) | beam.Map(str)
+    pipeline | ticks_every(1) | beam.Map(str)
     with pytest.raises(Exception, match="Pass --mode streaming or micro-batch"):
         pipeline.run()
 
@@ -123,7 +124,7 @@ def test_dropped_late_data_shows_among_the_counters(options):
 @pytest.mark.timeout(300)
 def test_an_idle_job_says_which_stage_holds_the_watermark(server, options):
     pipeline = beam.Pipeline(options=options(streaming=True))
-    pipeline | "Hourly" >> PeriodicImpulse(fire_interval=3600) | beam.Map(str)
+    pipeline | "Hourly" >> ticks_every(3600) | beam.Map(str)
     earlier_jobs = job_ids(server.endpoint)
     result = pipeline.run()
     (job_id,) = job_ids(server.endpoint) - earlier_jobs

@@ -2,11 +2,11 @@
 
 import apache_beam as beam
 import pytest
-from apache_beam.transforms.periodicsequence import PeriodicImpulse
 
 from support import jobs
 from support.jobs import FinishedJob
 from support.message_queue import MessageQueue
+from support.ticks import ticks_every
 from support.waiting import wait_until
 
 
@@ -40,7 +40,7 @@ def test_a_drain_goes_on_after_a_kill(durable, options, tmp_path):
         wait_until(released.exists, "the test to release the job")
 
     pipeline = beam.Pipeline(options=options(streaming=True, on=durable.current))
-    pipeline | PeriodicImpulse(fire_interval=3600) | beam.Map(hold)
+    pipeline | ticks_every(3600) | beam.Map(hold)
     job = pipeline.run()._job_id
     wait_until(started.exists, "the first impulse")
     assert jobs.drain(durable.endpoint, job) == "DRAINING"

@@ -6,11 +6,11 @@ import time
 import apache_beam as beam
 import pytest
 from apache_beam.transforms import window
-from apache_beam.transforms.periodicsequence import PeriodicImpulse
 
 from support.browser import ENTER, chromium
 from support.client import long_pipeline, pipeline_in, transform_named
 from support.jobs import job_ids
+from support.ticks import ticks_every
 from support.waiting import wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -82,7 +82,7 @@ def test_a_stream_is_shown_live(browser, client, options, tmp_path):
     pipeline = beam.Pipeline(options=options(streaming=True, on=client.server))
     (
         pipeline
-        | "Tick" >> PeriodicImpulse(fire_interval=0.1)
+        | "Tick" >> ticks_every(0.1)
         | "Parse" >> beam.Map(fail_once, tmp_path / "failed").with_output_types(tuple[str, int])
         | "Delay" >> beam.Map(make_late).with_output_types(tuple[str, int])
         | "Window" >> beam.WindowInto(window.FixedWindows(1))
