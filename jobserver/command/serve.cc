@@ -8,6 +8,7 @@
 #include "joist/jobserver/server.h"
 #include "joist/model/format.h"
 #include "joist/model/job_channel.h"
+#include "joist/model/signals.h"
 #include "joist/model/status.h"
 #include "output.h"
 #include "server_log.h"
@@ -34,9 +35,7 @@ sigset_t BlockStopSignals() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
-  struct sigaction hang_up{};
-  sigaction(SIGHUP, nullptr, &hang_up);
-  if (hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // Not under nohup.
+  if (HasDefaultAction(SIGHUP)) sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }

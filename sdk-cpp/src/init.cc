@@ -7,9 +7,9 @@
 #include "initialized.h"
 #include "joist/harness/replay.h"
 #include "joist/harness/worker.h"
+#include "joist/model/signals.h"
 #include "joist/pipeline.h"
 #include "serving.h"
-#include "submit/interrupt.h"
 
 namespace joist {
 namespace internal {

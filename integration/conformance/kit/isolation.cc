@@ -14,6 +14,7 @@
 #include <absl/time/time.h>
 
 #include "joist/model/format.h"
+#include "joist/model/signals.h"
 
 namespace joist::internal::conformance {
 namespace {
@@ -67,10 +68,7 @@ Isolation::Isolation(const fs::path& shared, std::chrono::seconds timeout, bool 
   std::signal(SIGCHLD, SIG_DFL);  // If it was ignored, children could not be waited for.
   sigemptyset(&signals_);
   for (const int signal : {SIGCHLD, SIGINT, SIGTERM}) sigaddset(&signals_, signal);
-  // A blocked signal arrives even if it is ignored, as this one is under nohup.
-  struct sigaction hang_up{};
-  sigaction(SIGHUP, nullptr, &hang_up);
-  if (hang_up.sa_handler != SIG_IGN) sigaddset(&signals_, SIGHUP);
+  if (HasDefaultAction(SIGHUP)) sigaddset(&signals_, SIGHUP);
   sigprocmask(SIG_BLOCK, &signals_, &former_mask_);
 }
 

@@ -6,13 +6,9 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
 
-namespace joist::internal {
+#include "joist/model/signals.h"
 
-bool HasDefaultAction(int signal) {
-  struct sigaction action{};
-  sigaction(signal, nullptr, &action);
-  return action.sa_handler == SIG_DFL;
-}
+namespace joist::internal {
 
 struct InterruptWatch::Loop {
   void AwaitDrain() {

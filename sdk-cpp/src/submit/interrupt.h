@@ -5,9 +5,6 @@
 
 namespace joist::internal {
 
-// Whether the program neither handles nor ignores the signal.
-bool HasDefaultAction(int signal);
-
 // While it lives, the first SIGINT, SIGTERM or SIGHUP calls `on_interrupt` on another thread, and a
 // second ends the process as usual. Each SIGUSR1 calls `on_drain` there. A signal that the program
 // already handles or ignores is left alone.
