@@ -12,7 +12,7 @@ import pytest
 
 from support.compiler import ROOT
 from support.manual import snippets
-from support.other_runners import serve
+from support.other_runners import prism, serve
 from support.words import as_lines, count_words, read_shards
 
 TIMEOUT_S = 170
@@ -22,13 +22,33 @@ SESSIONS = {each.page.name: each for each in snippets("sh") if STARTS_SERVER.mat
 
 
 @pytest.fixture
-def follow(tmp_path, monkeypatch):
-    """Runs a page's commands beside its server, on a free port, and returns what they printed."""
+def checkout(tmp_path, monkeypatch):
+    """Makes the test's folder the current one, with the files that the commands name."""
     (tmp_path / "build").symlink_to(ROOT / "build")
     (tmp_path / "LICENSE").write_text(LICENSE)
+    (tmp_path / "README.md").write_text(LICENSE)
     (tmp_path / "books").mkdir()
     (tmp_path / "books" / "license").write_text(LICENSE)
     monkeypatch.chdir(tmp_path)
+
+
+def run_script(script, **variables):
+    """Its counts go to out/counts. Returns what it printed."""
+    command = ["bash", "-e", "-c", re.sub(r"--output \S+", "--output out/counts", script)]
+    return subprocess.check_output(
+        command, env=os.environ | variables, text=True, timeout=TIMEOUT_S
+    )
+
+
+def command_with(text, page):
+    scripts = (each.code.replace("\\\n", "") for each in snippets("sh", page))
+    (command,) = (line for script in scripts for line in script.splitlines() if text in line)
+    return command
+
+
+@pytest.fixture
+def follow(checkout, tmp_path, monkeypatch):
+    """Runs a page's commands beside its server, on a free port, and returns what they printed."""
     monkeypatch.setenv("HOME", str(tmp_path))
 
     def follow(page):
@@ -38,11 +58,7 @@ def follow(tmp_path, monkeypatch):
             return ["bash", "-c", f"exec env {server} --port {port} --http-port 0"]
 
         with serve(command_for, tmp_path / "server.log") as endpoint:
-            script = rest.replace("127.0.0.1:8099", endpoint)
-            script = re.sub(r"--output \S+", "--output out/counts", script)
-            environment = {**os.environ, "JOIST_JOB_ENDPOINT": endpoint}
-            command = ["bash", "-e", "-c", script]
-            return subprocess.check_output(command, env=environment, text=True, timeout=TIMEOUT_S)
+            return run_script(rest.replace("127.0.0.1:8099", endpoint), JOIST_JOB_ENDPOINT=endpoint)
 
     return follow
 
@@ -58,6 +74,21 @@ def test_python_counts_words(follow, page, tmp_path):
 @pytest.mark.parametrize("page", ["operating.md", "durable-jobs.md"])
 def test_cpp_counts_words(follow, page, tmp_path):
     follow(page)
+
+    assert read_shards(tmp_path / "out" / "counts") == as_lines(count_words(LICENSE))
+
+
+def test_cpp_counts_words_on_prism(checkout, tmp_path):
+    command = command_with("localhost:8073", "cross-language.md")
+    with prism(tmp_path) as endpoint:
+        run_script(command.replace("localhost:8073", endpoint))
+
+    assert read_shards(tmp_path / "out" / "counts") == as_lines(count_words(LICENSE))
+
+
+@pytest.mark.full
+def test_cpp_counts_words_on_flink(checkout, tmp_path):
+    run_script(command_with("build/bin/wordcount", "engines.md"))
 
     assert read_shards(tmp_path / "out" / "counts") == as_lines(count_words(LICENSE))
 
