@@ -21,6 +21,7 @@ constexpr size_t kLeastCreditBytes = size_t{2} << 20;
 constexpr Duration kTurnLength = std::chrono::seconds(1);
 
 constexpr Duration kReportPeriod = std::chrono::seconds(1);
+constexpr Duration kLogWait = std::chrono::milliseconds(100);
 
 }  // namespace
 
@@ -157,6 +158,7 @@ void StageTask::WindDown() {
   if (!std::exchange(has_reported_failure_, true)) {
     wake_.Stop();
     next_report_.Stop();
+    log_wait_.Stop();
     SendReport();
     uplink_.SendFailure(kernel_.status());
   }
@@ -172,7 +174,7 @@ void StageTask::Settle() {
     if (WantsBundle() && !uplink_.is_behind()) kernel_.Tell(event::SlotsOffered{.slots = 1});
   } while (kernel_.status().ok() && is_quiescent() && PlayOn());
   if (is_quiescent()) CheckForStall();
-  if (!kernel_.status().ok()) return;
+  if (!kernel_.status().ok() || AwaitsLastLogs()) return;
 
   if (is_quiescent() && has_test_stream_) NoteRound();
   if (pace_ == Pace::kInTurns) {
@@ -218,6 +220,19 @@ bool StageTask::is_quiescent() const {
 
 bool StageTask::is_done() const {
   return kernel_.kernel().is_done() && kernel_.running_bundles() == 0 && checkpoints_.empty();
+}
+
+// A harness's logs have a stream of their own, which can trail the end of their bundle. After a
+// stage with no outputs, there may be no later task to report them.
+bool StageTask::AwaitsLastLogs() {
+  if (last_logs_ == LastLogs::kNotDue && stage_.outputs.empty() && is_done()) {
+    last_logs_ = LastLogs::kAwaited;
+    log_wait_.Start(kLogWait, [this] {
+      last_logs_ = LastLogs::kGathered;
+      Review();
+    });
+  }
+  return last_logs_ == LastLogs::kAwaited;
 }
 
 // Plays a TestStream's next event or, once all before this task have ended theirs, moves the test

@@ -39,6 +39,7 @@ class StageTask {
 
  private:
   enum class Turn : uint8_t { kResting, kReceiving, kWorking };
+  enum class LastLogs : uint8_t { kNotDue, kAwaited, kGathered };
 
   void ReceiveBlock(std::optional<size_t> side_input, Block block);
   void ReceiveProgress(std::optional<size_t> side_input, const TaskProgress& progress);
@@ -50,6 +51,7 @@ class StageTask {
   bool IsAllowedInThisTurn() const;
   bool is_quiescent() const;
   bool is_done() const;
+  bool AwaitsLastLogs();
   bool PlayOn();
   void CheckForStall();
   void NoteRound();
@@ -89,12 +91,14 @@ class StageTask {
   int64_t stepped_round_ = -1;
   bool owes_test_event_ = false;
   bool has_said_done_ = false;
+  LastLogs last_logs_ = LastLogs::kNotDue;
 
   std::optional<int64_t> wanted_snapshot_;
   bool is_writing_snapshot_ = false;
 
   Timer wake_{job_.loop};
   Timer next_report_{job_.loop};
+  Timer log_wait_{job_.loop};
   bool is_review_due_ = false;
   bool has_reported_failure_ = false;
   Task on_closed_;
