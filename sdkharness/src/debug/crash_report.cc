@@ -8,6 +8,7 @@
 
 #include "bundle/step.h"
 #include "debug/stack_trace.h"
+#include "joist/model/signals.h"
 
 namespace joist::internal {
 namespace {
@@ -60,9 +61,7 @@ void InstallCrashHandler() {
   action.sa_handler = OnCrash;
   action.sa_flags = SA_NODEFER | SA_ONSTACK;
   for (const int signal : {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL}) {
-    struct sigaction old{};
-    sigaction(signal, nullptr, &old);
-    if (old.sa_handler == SIG_DFL) sigaction(signal, &action, nullptr);
+    if (HasDefaultAction(signal)) sigaction(signal, &action, nullptr);
   }
 }
 
