@@ -40,9 +40,14 @@ def run_script(script, **variables):
     )
 
 
+def commands_of(snippet):
+    """Its lines, with continued ones joined."""
+    return snippet.code.replace("\\\n", "").splitlines()
+
+
 def command_with(text, page):
-    scripts = (each.code.replace("\\\n", "") for each in snippets("sh", page))
-    (command,) = (line for script in scripts for line in script.splitlines() if text in line)
+    commands = (command for each in snippets("sh", page) for command in commands_of(each))
+    (command,) = (each for each in commands if text in each)
     return command
 
 
@@ -114,7 +119,7 @@ def help_of(program, *subcommand):
 @pytest.mark.parametrize("snippet", snippets("sh"), ids=str)
 def test_commands_name_programs_and_flags_that_exist(snippet):
     subprocess.run(["bash", "-n"], input=snippet.code, text=True, check=True)
-    for line in snippet.code.replace("\\\n", "").splitlines():
+    for line in commands_of(snippet):
         words = shlex.split(line, comments=True)
         for index, word in enumerate(words):
             if re.match(r"(build/bin|scripts|integration|sdk-cpp|\.ci)/", word):
