@@ -5,10 +5,10 @@
 
 #include "beam/job_api.grpc.pb.h"
 #include "guard/request_limits.h"
+#include "job_streams.h"
 #include "joist/fnapi/random_id.h"
 #include "joist/model/durable_job.h"
 #include "joist/model/format.h"
-#include "joist/model/job_channel.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
 
@@ -18,47 +18,22 @@ namespace {
 using grpc::ServerContext;
 using RawPrepareCall = grpc::ServerUnaryStreamer<grpc::ByteBuffer, job_pb::PrepareJobResponse>;
 
-// How often a stream with no news checks that its client is still there.
-constexpr absl::Duration kClientCheckInterval = absl::Seconds(1);
-
-grpc::Status StreamStates(const Journal& journal, const ServerContext& context,
-                          grpc::ServerWriter<job_pb::JobStateEvent>& writer) {
-  JobState sent = job_pb::JobState::UNSPECIFIED;
-  while (!IsFinal(sent)) {
-    const job_pb::JobStateEvent event = journal.AwaitChange(sent, kClientCheckInterval);
-    const bool has_client = event.state() == sent ? !context.IsCancelled() : writer.Write(event);
-    if (!has_client) return grpc::Status::CANCELLED;
-    sent = event.state();
-  }
-  return grpc::Status::OK;
-}
-
-grpc::Status StreamMessages(const Journal& journal, const ServerContext& context,
-                            grpc::ServerWriter<job_pb::JobMessagesResponse>& writer) {
-  const bool is_history_only = context.client_metadata().contains(kHistoryOnlyKey);
-  Journal::Cursor cursor;
-  while (!context.IsCancelled()) {
-    for (const job_pb::JobMessagesResponse& entry : journal.Read(cursor, kClientCheckInterval)) {
-      if (!writer.Write(entry)) return grpc::Status::CANCELLED;
-      if (IsFinal(entry.state_response().state())) return grpc::Status::OK;
-    }
-    if (is_history_only) return grpc::Status::OK;
-  }
-  return grpc::Status::CANCELLED;
-}
+// Positions in job_api.proto.
+constexpr int kPrepareMethod = 0;
+constexpr int kGetStateStreamMethod = 7;
 
 class JobService final : public job_pb::JobService::Service {
  public:
   // Prepare takes its request as bytes, so that one which is too large is never parsed, and one
   // which cannot be parsed is refused with a reason.
   JobService(const JobServiceConfig& config, JobTable& jobs) : config_(config), jobs_(jobs) {
-    constexpr int kPrepareMethod = 0;
     MarkMethodStreamed(
         kPrepareMethod,
         new grpc::internal::StreamedUnaryHandler<grpc::ByteBuffer, job_pb::PrepareJobResponse>(
             [this](ServerContext* /*context*/, RawPrepareCall* call) {
               return ToGrpcStatus(ServePrepare(*call));
             }));
+    MarkMethodStreamed(kGetStateStreamMethod, streams_.MakeStateHandler().release());
   }
 
   grpc::Status Run(ServerContext* context, const job_pb::RunJobRequest* request,
@@ -114,20 +89,9 @@ class JobService final : public job_pb::JobService::Service {
     });
   }
 
-  // The two streams do not know preparation ids. If they did, Python would follow the job on
-  // streams that have a deadline.
-  grpc::Status GetStateStream(ServerContext* context, const job_pb::GetJobStateRequest* request,
-                              grpc::ServerWriter<job_pb::JobStateEvent>* writer) override {
-    return WithJob(request->job_id(), [&](const ServedJob& job) {
-      return StreamStates(job.journal(), *context, *writer);
-    });
-  }
-
   grpc::Status GetMessageStream(ServerContext* context, const job_pb::JobMessagesRequest* request,
                                 grpc::ServerWriter<job_pb::JobMessagesResponse>* writer) override {
-    return WithJob(request->job_id(), [&](const ServedJob& job) {
-      return StreamMessages(job.journal(), *context, *writer);
-    });
+    return streams_.StreamMessages(request->job_id(), *context, *writer);
   }
 
   grpc::Status GetJobMetrics(ServerContext* /*context*/,
@@ -171,6 +135,7 @@ class JobService final : public job_pb::JobService::Service {
 
   const JobServiceConfig& config_;
   JobTable& jobs_;
+  JobStreams streams_{jobs_};
 };
 
 }  // namespace

@@ -140,6 +140,8 @@ def test_the_token_guards_streams_too(start_server):
     client = Client(start_server("--token-file=token"))
     with refused(grpc.StatusCode.UNAUTHENTICATED, "JOIST_TOKEN_FILE"):
         next(client.events("job-0"))
+    with refused(grpc.StatusCode.UNAUTHENTICATED, "JOIST_TOKEN_FILE"):
+        next(client.states("job-0"))
 
 
 def test_a_programs_own_pool_serves_only_its_job(client, programs):
