@@ -21,13 +21,12 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from support.client import file_artifact, pipeline_in, pipeline_of, refused
+from support.client import JOB_SERVICE, file_artifact, pipeline_in, pipeline_of, refused
 from support.jobs import TIMEOUT_S, job_ids
 from support.processes import children_of
 
 Code = grpc.StatusCode
 State = api.JobState
-JOB_SERVICE = "org.apache.beam.model.job_management.v1.JobService"
 WORKER_BINARY = "joist:artifact:role:worker_binary:v1"
 
 

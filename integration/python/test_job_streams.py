@@ -6,11 +6,11 @@ import grpc
 from apache_beam.portability.api import beam_job_api_pb2 as api
 from apache_beam.portability.api import beam_job_api_pb2_grpc as stubs
 
-from support.client import pipeline_in, refused
+from support.client import JOB_SERVICE, pipeline_in, refused
 from support.jobs import TIMEOUT_S
 
 State = api.JobState
-GET_STATE_STREAM = "/org.apache.beam.model.job_management.v1.JobService/GetStateStream"
+GET_STATE_STREAM = f"/{JOB_SERVICE}/GetStateStream"
 
 
 async def count_late_state_streams(endpoint, job_id, gate):

@@ -1,6 +1,5 @@
 #include "job_service.h"
 
-#include <functional>
 #include <utility>
 
 #include "beam/job_api.grpc.pb.h"
@@ -11,6 +10,7 @@
 #include "joist/model/format.h"
 #include "joist/model/rpc.h"
 #include "joist/model/status.h"
+#include "with_job.h"
 
 namespace joist::internal {
 namespace {
@@ -53,7 +53,7 @@ class JobService final : public job_pb::JobService::Service {
 
   grpc::Status GetState(ServerContext* /*context*/, const job_pb::GetJobStateRequest* request,
                         job_pb::JobStateEvent* response) override {
-    return WithJob(request->job_id(), [&](const ServedJob& job) {
+    return WithJob(jobs_, request->job_id(), [&](const ServedJob& job) {
       *response = job.journal().state();
       return grpc::Status::OK;
     });
@@ -61,7 +61,7 @@ class JobService final : public job_pb::JobService::Service {
 
   grpc::Status GetPipeline(ServerContext* /*context*/, const job_pb::GetJobPipelineRequest* request,
                            job_pb::GetJobPipelineResponse* response) override {
-    return WithJob(request->job_id(), [&](const ServedJob& job) {
+    return WithJob(jobs_, request->job_id(), [&](const ServedJob& job) {
       const std::shared_ptr<const std::string> pipeline = job.pipeline();
       if (pipeline && response->mutable_pipeline()->ParseFromString(*pipeline)) {
         return grpc::Status::OK;
@@ -73,7 +73,7 @@ class JobService final : public job_pb::JobService::Service {
 
   grpc::Status Cancel(ServerContext* /*context*/, const job_pb::CancelJobRequest* request,
                       job_pb::CancelJobResponse* response) override {
-    return WithJob(request->job_id(), [&](ServedJob& job) {
+    return WithJob(jobs_, request->job_id(), [&](ServedJob& job) {
       job.Cancel();
       response->set_state(job.journal().state().state());
       return grpc::Status::OK;
@@ -82,7 +82,7 @@ class JobService final : public job_pb::JobService::Service {
 
   grpc::Status Drain(ServerContext* /*context*/, const job_pb::DrainJobRequest* request,
                      job_pb::DrainJobResponse* response) override {
-    return WithJob(request->job_id(), [&](ServedJob& job) {
+    return WithJob(jobs_, request->job_id(), [&](ServedJob& job) {
       const absl::Status status = job.Drain();
       response->set_state(job.journal().state().state());
       return ToGrpcStatus(status);
@@ -91,13 +91,15 @@ class JobService final : public job_pb::JobService::Service {
 
   grpc::Status GetMessageStream(ServerContext* context, const job_pb::JobMessagesRequest* request,
                                 grpc::ServerWriter<job_pb::JobMessagesResponse>* writer) override {
-    return streams_.StreamMessages(request->job_id(), *context, *writer);
+    return WithJob(jobs_, request->job_id(), [&](const ServedJob& job) {
+      return streams_.StreamMessages(job, *context, *writer);
+    });
   }
 
   grpc::Status GetJobMetrics(ServerContext* /*context*/,
                              const job_pb::GetJobMetricsRequest* request,
                              job_pb::GetJobMetricsResponse* response) override {
-    return WithJob(request->job_id(), [&](const ServedJob& job) {
+    return WithJob(jobs_, request->job_id(), [&](const ServedJob& job) {
       *response->mutable_metrics() = job.Metrics();
       return grpc::Status::OK;
     });
@@ -125,12 +127,6 @@ class JobService final : public job_pb::JobService::Service {
     response.mutable_artifact_staging_endpoint()->set_url(config_.endpoint());
     call.Write(response);
     return absl::OkStatus();
-  }
-
-  grpc::Status WithJob(const std::string& id,
-                       const std::function<grpc::Status(ServedJob&)>& serve) {
-    const absl::StatusOr<std::shared_ptr<ServedJob>> job = jobs_.Find(id);
-    return job.ok() ? serve(**job) : ToGrpcStatus(job.status());
   }
 
   const JobServiceConfig& config_;

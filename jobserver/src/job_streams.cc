@@ -4,6 +4,7 @@
 
 #include "joist/model/job_channel.h"
 #include "joist/model/rpc.h"
+#include "with_job.h"
 
 namespace joist::internal {
 namespace {
@@ -65,10 +66,10 @@ class JobStreams::StateHandler final : public grpc::internal::MethodHandler {
       if (!call->Read(&request)) {
         return ToGrpcStatus(absl::InvalidArgumentError("The client sent no GetJobStateRequest."));
       }
-      const absl::StatusOr<std::shared_ptr<ServedJob>> job = streams_.jobs_.Find(request.job_id());
-      if (!job.ok()) return ToGrpcStatus(job.status());
-      open.emplace(streams_, request.job_id());
-      return StreamStates((*job)->journal(), *context, *call);
+      return WithJob(streams_.jobs_, request.job_id(), [&](const ServedJob& job) {
+        open.emplace(streams_, job.id());
+        return StreamStates(job.journal(), *context, *call);
+      });
     });
     runner.RunHandler(parameter);
   }
@@ -81,17 +82,15 @@ std::unique_ptr<grpc::internal::MethodHandler> JobStreams::MakeStateHandler() {
   return std::make_unique<StateHandler>(*this);
 }
 
-grpc::Status JobStreams::StreamMessages(const std::string& job_id, const ServerContext& context,
+grpc::Status JobStreams::StreamMessages(const ServedJob& job, const ServerContext& context,
                                         grpc::ServerWriter<job_pb::JobMessagesResponse>& writer) {
-  const absl::StatusOr<std::shared_ptr<ServedJob>> job = jobs_.Find(job_id);
-  if (!job.ok()) return ToGrpcStatus(job.status());
-  const Journal& journal = (*job)->journal();
+  const Journal& journal = job.journal();
   const bool is_history_only = context.client_metadata().contains(kHistoryOnlyKey);
   Journal::Cursor cursor;
   while (!context.IsCancelled()) {
     for (const job_pb::JobMessagesResponse& entry : journal.Read(cursor, kClientCheckInterval)) {
       const bool is_last = IsFinal(entry.state_response().state());
-      if (is_last && !is_history_only) AwaitEndOfStateStreams(job_id);
+      if (is_last && !is_history_only) AwaitEndOfStateStreams(job.id());
       if (!writer.Write(entry)) return grpc::Status::CANCELLED;
       if (is_last) return grpc::Status::OK;
     }

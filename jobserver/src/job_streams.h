@@ -26,7 +26,7 @@ class JobStreams {
   // Serves GetStateStream. Unlike a service's method, a handler sees the call's status being sent.
   std::unique_ptr<grpc::internal::MethodHandler> MakeStateHandler();
 
-  grpc::Status StreamMessages(const std::string& job_id, const grpc::ServerContext& context,
+  grpc::Status StreamMessages(const ServedJob& job, const grpc::ServerContext& context,
                               grpc::ServerWriter<job_pb::JobMessagesResponse>& writer);
 
  private:

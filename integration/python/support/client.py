@@ -20,6 +20,7 @@ from support.jobs import TIMEOUT_S, FinishedJob
 from support.server import Server
 
 Message = Any  # Beam's protos have no annotations.
+JOB_SERVICE = "org.apache.beam.model.job_management.v1.JobService"
 
 
 class Client:
