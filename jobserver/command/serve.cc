@@ -12,6 +12,7 @@
 #include "joist/model/status.h"
 #include "output.h"
 #include "server_log.h"
+#include "service_manager.h"
 #include "settings.h"
 #include "web/site.h"
 
@@ -109,6 +110,9 @@ absl::Status RunServe(const ServeFlags& flags) {
   JOIST_ASSIGN_OR_RETURN(const std::unique_ptr<JobServer> server, JobServer::Start(options));
   JOIST_ASSIGN_OR_RETURN(const auto web, StartWebPage(flags, options, *server));
   Greet(flags, *server, web.get());
+  if (const absl::Status told = NotifyReady(); !told.ok()) {
+    ServerLog(options.log_format).Warn(std::string(told.message()));
+  }
 
   int received = 0;
   sigwait(&stop_signals, &received);
