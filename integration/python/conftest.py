@@ -1,6 +1,7 @@
 """Fixtures that run Joist's real programs, and guards that keep Beam from reaching outward."""
 
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -17,20 +18,13 @@ from support.server import Server  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
 
-
-def refuse_downloads(event, arguments):
-    """Beam fetches Prism and jars with urllib, unasked."""
-    if event == "urllib.Request":
-        raise RuntimeError(f"the tests must not download anything, but asked for {arguments[0]}")
-
-
 # Beam starts worker processes as plain `python`, and they import the tests' own classes.
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-os.environ["PYTHONPATH"] = str(HERE)
+os.environ["PYTHONPATH"] = f"{HERE / 'stubs'}:{HERE}"
 
 # Both guards have to be in place before any test module imports Beam.
 os.environ["PATH"] = f"{HERE / 'stubs'}:{os.environ['PATH']}"
-sys.addaudithook(refuse_downloads)
+runpy.run_path(str(HERE / "stubs" / "sitecustomize.py"))
 
 # Otherwise gRPC's fork handlers run, and log, whenever a test starts a program.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "false"
