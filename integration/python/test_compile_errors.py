@@ -38,3 +38,20 @@ def test_the_marked_lines_and_no_others_are_refused(first_errors):
 def test_the_first_error_says_what_to_write(first_errors, line, advice):
     assert first_errors[line].startswith("static assertion failed: ")
     assert advice in first_errors[line]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("line", "advice"), EXPECTED.items())
+def test_clangs_first_error_says_it_too(tmp_path, line, advice):
+    """One mistake at a time, since Clang does not always name the line that led to an error."""
+    lines = SOURCE.read_text().splitlines()
+    for other in EXPECTED.keys() - {line}:
+        lines[other - 1] = ""
+    source = tmp_path / SOURCE.name
+    source.write_text("\n".join(lines))
+
+    result = check_syntax(source, "-DJOIST_MISTAKES", compiler="clang++-19")
+
+    first_error = re.search(r" error: (.*)", result.stderr)[1]
+    assert first_error.startswith("static assertion failed")
+    assert advice in first_error
