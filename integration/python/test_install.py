@@ -4,11 +4,11 @@ import configparser
 import os
 import re
 import shlex
-import shutil
 import subprocess
 
 import pytest
 
+from support.checkout import BUILD_TIMEOUT_S, copy_checkout
 from support.compiler import ROOT
 from support.conformance import conform
 from support.jobs import TIMEOUT_S
@@ -19,7 +19,6 @@ from support.words import as_lines, count_words, random_text, read_shards
 TEXT = random_text(seed=1, lines=200)
 FIND_PACKAGE, FETCH_CONTENT = (snippet.code for snippet in snippets("cmake", "install.md"))
 WORDCOUNT = snippets("cpp", "README.md")[0].code
-BUILD_TIMEOUT_S = 3600  # With nothing in ccache.
 
 
 def run(*command, check=True, **options):
@@ -207,13 +206,7 @@ def test_the_debs_hold_the_whole_installation(packages, prefix, tmp_path):
 
 
 def commit_a_copy_of_the_checkout(repository):
-    """With the changes that are not committed yet."""
-    for name in run(
-        "git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
-    ).split():
-        if (ROOT / name).exists():
-            (repository / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, repository / name)
+    copy_checkout(repository)
     identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
     for command in (["init", "-b", "main"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
         run("git", *command, cwd=repository)

@@ -10,6 +10,7 @@ import pytest
 from apache_beam.testing.util import assert_that, equal_to
 
 from support.compiler import ROOT, check_syntax
+from support.jobs import job_states
 from support.manual import FENCED, PAGES, snippets
 from support.services import joist_service
 from support.words import read_shards
@@ -40,15 +41,24 @@ def as_source(snippet):
         else:
             inside += at(found.start(), found[0])
 
-    name = f"{re.sub(r'[^a-z]', '_', snippet.page.stem.lower())}::line_{snippet.line}"
+    name = f"{re.sub(r'[^a-z]', '_', Path(snippet.page).stem.lower())}::line_{snippet.line}"
     rest = at(0, DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), snippet.code))
     if "int main(" in snippet.code:  # A whole program gets no context.
         return f"{outside}namespace programs::{name} {{\n{inside}{rest}}}\n"
     return f"{outside}namespace fragments::{name} {{\n{inside}auto Run() {{\n{rest}}}\n}}\n"
 
 
+def test_no_page_and_no_language_is_left_out():
+    tracked = subprocess.check_output(["git", "ls-files", "*.md"], cwd=ROOT, text=True).split()
+    assert {ROOT / name for name in tracked} <= set(PAGES)
+
+    languages = {block[1] for page in PAGES for block in FENCED.finditer(page.read_text())}
+    elsewhere = {"sh", "cmake", "properties"}  # manual_commands, test_install and kafka_connector.
+    assert languages == {"cpp", "python", "ts", "text", *elsewhere}
+
+
 def test_the_cpp_compiles(tmp_path):
-    parts = [as_source(each) for each in snippets("cpp") if each.page.name not in QUOTED_FROM]
+    parts = [as_source(each) for each in snippets("cpp") if each.page not in QUOTED_FROM]
     source = tmp_path / "manual.cc"
     source.write_text(f'#include "{CONTEXT}"\n' + "".join(parts))
 
@@ -64,6 +74,13 @@ def test_quoted_cpp_is_in_its_source(page, source):
         assert " ".join(snippet.code.split()) in words
 
 
+def test_the_explained_plan_is_one_that_a_test_expects():
+    [snippet] = snippets("text")
+    expected = (ROOT / "runners/plan/test/explain_test.cc").read_text()
+
+    assert re.search(".*".join(map(re.escape, snippet.code.split("  ...\n"))), expected, re.DOTALL)
+
+
 def test_the_typescript_is_in_a_program_that_is_run():
     [snippet] = snippets("ts")
 
@@ -71,7 +88,7 @@ def test_the_typescript_is_in_a_program_that_is_run():
 
 
 def test_all_python_is_run_below():
-    pages = [snippet.page.name for snippet in snippets("python")]
+    pages = [snippet.page for snippet in snippets("python")]
 
     assert pages == ["coming-from-beam.md", "cross-language.md", "transforms.md"]
 
@@ -100,7 +117,8 @@ def test_python_asks_for_deduplication(options):
     assert pipeline.run().wait_until_finish() == "DONE"
 
 
-def test_the_whole_python_pipeline_runs(server, tmp_path):
+def test_the_whole_python_pipeline_runs_on_joist(start_server, tmp_path):
+    server = start_server()
     [snippet] = snippets("python", "coming-from-beam.md")
     (tmp_path / "totals.py").write_text(snippet.code)
 
@@ -108,6 +126,7 @@ def test_the_whole_python_pipeline_runs(server, tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
 
     assert read_shards(tmp_path / "out" / "totals") == ["ann: 7"]
+    assert list(job_states(server.endpoint).values()) == ["DONE"]
 
 
 def prose_of(page):
@@ -119,7 +138,7 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_a_file_and_a_heading(page):
     broken = []
     for link in re.findall(r"\]\((?!https?:)([^\s)]+)\)", re.sub(r"`[^`]*`", "", prose_of(page))):

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from support.words import as_lines, count_words, read_shards
+from support.words import LICENSE, as_lines, count_words, read_shards
 
 ROOT = Path(__file__).resolve().parents[2]
 OUTPUT = ROOT / "build" / "quickstart" / "counts"
@@ -20,7 +20,7 @@ def section(report, heading):
 
 
 def test_it_prints_the_top_words_the_stages_and_the_output(tmp_path):
-    counts = count_words((ROOT / "LICENSE").read_text())
+    counts = count_words(LICENSE)
     ranked = sorted(counts, key=lambda word: (-counts[word], word))
 
     result = quickstart(cwd=tmp_path)

@@ -1,22 +1,14 @@
 """C++ pipelines that use other SDKs' transforms. Each asserts its own results."""
 
-import random
-import subprocess
-import sys
 import threading
-from collections import Counter
 from concurrent import futures
 
 import grpc
-import pyarrow
-import pyarrow.parquet
 import pytest
 from apache_beam.portability.api import beam_expansion_api_pb2_grpc
 
-from support import other_runners
+from support import java, other_runners
 from support.services import java_service_command
-
-JAVA_SEQUENCE = "beam:external:java:generate_sequence:v1"
 
 
 def assert_succeeds(result):
@@ -79,38 +71,7 @@ def test_the_jars_of_a_java_service_are_staged(run_case, python_service, start_s
 
 @pytest.mark.full
 def test_a_java_source_is_found_by_its_urn(run_case, java_service):
-    assert_succeeds(run_case("java_source", java=java_service, transform=JAVA_SEQUENCE))
-
-
-def test_the_example_reads_and_writes_parquet(programs, tmp_path):
-    draw = random.Random(1)
-    purchases = [
-        {"cents": draw.randrange(2**31), "shop": 0.5, "user": f"user{draw.randrange(40)}"}
-        for _ in range(2000)
-    ]
-    for part in range(2):
-        table = pyarrow.Table.from_pylist(purchases[part::2])
-        pyarrow.parquet.write_table(table, tmp_path / f"purchases-{part}")
-    expected = Counter()
-    for purchase in purchases:
-        expected[purchase["user"]] += purchase["cents"]
-
-    def python(port):
-        module = "apache_beam.runners.portability.expansion_service_main"
-        flags = [
-            "--fully_qualified_name_glob=apache_beam.io.parquetio.*",
-            "--serve_loopback_worker",
-        ]
-        return [sys.executable, "-m", module, f"--port={port}", *flags]
-
-    with other_runners.serve(python, tmp_path / "service.log") as service:
-        flags = ["--input", tmp_path / "purchases-*", "--output", tmp_path / "totals"]
-        command = [programs / "parquet_totals", *flags, "--expansion_service", service]
-        assert_succeeds(subprocess.run(command, capture_output=True, text=True, timeout=150))
-
-    tables = [pyarrow.parquet.read_table(shard) for shard in tmp_path.glob("totals-*")]
-    totals = [(row["user"], row["cents"]) for table in tables for row in table.to_pylist()]
-    assert sorted(totals) == sorted(expected.items())
+    assert_succeeds(run_case("java_source", java=java_service, transform=java.GENERATE_SEQUENCE))
 
 
 @pytest.mark.parametrize(

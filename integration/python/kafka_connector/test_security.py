@@ -6,6 +6,10 @@ import pytest
 
 from kafka_connector.messages import numbered
 from support.kafka_broker import PASSWORD, USER
+from support.manual import snippets
+
+[EXAMPLE] = snippets("properties")
+DOCUMENTED = dict(line.split("=") for line in EXAMPLE.code.splitlines())
 
 
 @pytest.fixture
@@ -14,9 +18,8 @@ def copy_securely(start, broker, source, sink, tmp_path):
 
     def start_copy(changes, *flags):
         settings = {
-            "security.protocol": "SASL_SSL",
+            **DOCUMENTED,
             "ssl.ca.location": broker.certificate,
-            "sasl.mechanism": "PLAIN",
             "sasl.username": USER,
             "sasl.password": PASSWORD,
             **changes,

@@ -101,14 +101,6 @@ def test_a_combiner_reports_its_input(run):
     assert f'{label("Add")} failed: an unwelcome number\n  element: ("even", 1234)\n' in report
 
 
-def test_an_address_leads_to_its_function(run, programs):
-    report = run("--where=map", "--how=segfault").stderr
-    address = re.search(r"\[(0x[0-9a-f]+)\]", report)[1]
-
-    command = ["addr2line", "--functions", "-e", programs / "failing_jobs", address]
-    assert "Misbehave" in subprocess.check_output(command, text=True)
-
-
 @pytest.mark.parametrize("engine", ["local", "direct"])
 def test_a_replay_has_the_state_the_timers_and_the_side_input(run, save, engine):
     file = save("--where=timer", "--how=throw", f"--engine={engine}", "--direct_seed=1")

@@ -81,9 +81,12 @@ class CppJobs(Workbench):
         self._programs = programs
         self._started: list[subprocess.Popen[str]] = []
 
-    def start(self, *flags: str, revision: int = 1) -> subprocess.Popen[str]:
+    def command(self, revision: int = 1) -> list[str]:
         files = [f"--trace={self.trace}", f"--gate={self.gate}", f"--output={self.output}"]
-        command = [str(self._programs / f"durable_jobs_{revision}"), *files, *flags]
+        return [str(self._programs / f"durable_jobs_{revision}"), *files]
+
+    def start(self, *flags: str, revision: int = 1) -> subprocess.Popen[str]:
+        command = [*self.command(revision), *flags]
         pipe = subprocess.PIPE
         self._started.append(
             subprocess.Popen(command, cwd=self.directory, stdout=pipe, stderr=pipe, text=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 MODULE = ROOT / "integration" / "go"
+GO = ROOT / "build" / "go"  # From scripts/setup.d/go.
 TIMEOUT_S = 150
 
 # Each DoFn that these register instantiates hundreds of generic functions, slow to optimize.
@@ -20,7 +21,7 @@ UNOPTIMIZED = ["./..."] + [
 
 
 def go(*arguments: str | Path) -> str:
-    command = [ROOT / "build" / "go", *arguments]  # From scripts/setup.d/go.
+    command = [GO, *arguments]
     return subprocess.run(command, cwd=MODULE, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 

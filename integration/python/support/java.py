@@ -16,6 +16,7 @@ OUTPUT = ROOT / "build" / "java-project"
 JARS = ROOT / "build" / "java"  # From scripts/setup.d/java.
 
 TIMEOUT_S = 150
+GENERATE_SEQUENCE = "beam:external:java:generate_sequence:v1"
 
 # Short runs spend most of their time in the optimizing compiler, unless it is off.
 QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g"]
@@ -45,13 +46,16 @@ def classes() -> Path:
     return OUTPUT / "classes"
 
 
+def options() -> list[str]:
+    """Those of every JVM. It can resolve only `localhost`."""
+    return [*QUICK_JVM, f"-Djava.io.tmpdir={tempfile.gettempdir()}", ONLY_LOCALHOST]
+
+
 def command(main_class: str, *arguments: str, more_jars: Sequence[Path] = ()) -> list[str]:
-    """Runs a class with ours and the SDK's on the class path. It can resolve only `localhost`."""
+    """Runs a class with ours and the SDK's on the class path."""
     return [
         "java",
-        *QUICK_JVM,
-        f"-Djava.io.tmpdir={tempfile.gettempdir()}",
-        ONLY_LOCALHOST,
+        *options(),
         "--class-path",
         os.pathsep.join(str(entry) for entry in [classes(), *jars(), *more_jars]),
         main_class,

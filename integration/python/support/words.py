@@ -6,6 +6,10 @@ import string
 from collections import Counter
 from pathlib import Path
 
+from support.compiler import ROOT
+
+LICENSE = (ROOT / "LICENSE").read_text()
+
 
 def random_text(seed: int, lines: int) -> str:
     """Skewed words of all lengths, between separators that a word counter could get wrong."""
