@@ -92,6 +92,7 @@ void Greet(const ServeFlags& flags, const JobServer& server, const HttpServer* w
 
 absl::Status RunServe(const ServeFlags& flags) {
   TuneAllocator();
+  const std::string notify_socket = TakeNotifySocket();
   const sigset_t stop_signals = BlockStopSignals();
   // A closed log, or a file that outgrows its limit, must not end every job.
   std::signal(SIGPIPE, SIG_IGN);
@@ -110,7 +111,7 @@ absl::Status RunServe(const ServeFlags& flags) {
   JOIST_ASSIGN_OR_RETURN(const std::unique_ptr<JobServer> server, JobServer::Start(options));
   JOIST_ASSIGN_OR_RETURN(const auto web, StartWebPage(flags, options, *server));
   Greet(flags, *server, web.get());
-  if (const absl::Status told = NotifyReady(); !told.ok()) {
+  if (const absl::Status told = NotifyReady(notify_socket); !told.ok()) {
     ServerLog(options.log_format).Warn(std::string(told.message()));
   }
 

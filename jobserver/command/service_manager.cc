@@ -14,6 +14,7 @@
 namespace joist::internal {
 namespace {
 
+constexpr const char* kVariable = "NOTIFY_SOCKET";
 constexpr std::string_view kReady = "READY=1";
 constexpr timeval kSendTimeout{.tv_sec = 10, .tv_usec = 0};
 
@@ -38,14 +39,20 @@ bool SendDatagram(std::string_view name, std::string_view message) {
 
 }  // namespace
 
-absl::Status NotifyReady() {
-  const char* const name = std::getenv("NOTIFY_SOCKET");
-  if (name == nullptr || *name == '\0' || SendDatagram(name, kReady)) return absl::OkStatus();
+std::string TakeNotifySocket() {
+  const char* const value = std::getenv(kVariable);
+  std::string name = value == nullptr ? "" : value;
+  unsetenv(kVariable);
+  return name;
+}
+
+absl::Status NotifyReady(const std::string& socket_name) {
+  if (socket_name.empty() || SendDatagram(socket_name, kReady)) return absl::OkStatus();
   const int error = errno;
   return absl::ErrnoToStatus(
       error, Format("Cannot tell the service manager at '{}' that the server is ready. Unset "
                     "NOTIFY_SOCKET if there is none",
-                    name));
+                    socket_name));
 }
 
 }  // namespace joist::internal

@@ -2,10 +2,13 @@
 
 import socket
 import uuid
+from pathlib import Path
 
 import pytest
 
+from support.durable_jobs import CppJobs
 from support.jobs import TIMEOUT_S, job_ids
+from support.processes import children_of
 from support.waiting import wait_until
 
 
@@ -32,3 +35,16 @@ def test_it_serves_with_a_warning_if_it_cannot(start_server, monkeypatch, tmp_pa
     wait_until(lambda: cause in server.log(), "the warning")
     assert "Unset NOTIFY_SOCKET" in server.log()
     assert job_ids(server.endpoint) == set()
+
+
+def test_workers_do_not_inherit_the_socket(start_server, monkeypatch, programs, tmp_path):
+    monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "absent"))
+    server = start_server()
+    monkeypatch.delenv("NOTIFY_SOCKET")
+
+    CppJobs(programs, tmp_path).submit_held(server.endpoint)
+
+    workers = children_of(server.process.pid)
+    variables = b"".join(Path(f"/proc/{pid}/environ").read_bytes() for pid in workers)
+    assert b"PATH=" in variables
+    assert b"NOTIFY_SOCKET=" not in variables
