@@ -1,12 +1,15 @@
 """The benchmarks' commands, at a small size. Each driver fails if an output is wrong."""
 
+import json
 import re
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
 from manual_commands.blocks import block_with, follows
 from support.compiler import ROOT
+from support.jobs import job_states
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(1200)]
 
@@ -45,13 +48,15 @@ def test_the_engines_agree_with_the_floor(terminal):
 
 
 @follows(block_with("integration/bench/README.md", "./run.py"))
-def test_each_peer_agrees_with_the_floor(terminal, server, tmp_path):
+def test_each_peer_agrees_with_the_floor(terminal, start_server, tmp_path):
+    server = start_server()
     (tmp_path / "run.py").symlink_to(ROOT / "integration" / "bench" / "run.py")
     terminal.fill_in("127.0.0.1:8099", server.endpoint)
 
     printed = terminal.run_the_rest("--scale=0.0002")
 
     assert [count_right_runs(each) for each in printed] == [8] * 5
+    assert list(job_states(server.endpoint).values()) == ["DONE"] * 4
 
 
 @follows(block_with("performance.md", "overhead.py"))
@@ -88,6 +93,12 @@ def test_nexmark(terminal):
 
 
 @follows(block_with("integration/bench/nexmark/README.md", "nexmark.py"))
-def test_parts_of_nexmark(terminal):
+def test_parts_of_nexmark(terminal, programs, tmp_path):
     assert [count_tables(terminal.run(FEW_EVENTS)) for _ in range(2)] == [2, 1]
-    assert re.search(r"[1-9]", terminal.run())
+
+    streamed = json.loads(terminal.run())
+    loops = [programs / "nexmark", "--query=5", "--events=1000000", "--naive"]
+    loops.append(f"--log_dir={tmp_path}")
+    expected = json.loads(subprocess.check_output(loops, timeout=terminal.timeout_s))
+    assert streamed["checksum"] == expected["checksum"]
+    assert streamed["results"] == expected["results"] > 0

@@ -1,18 +1,28 @@
 """The commands of docs/debugging.md."""
 
 import re
+import resource
 import subprocess
+
+import pytest
 
 from manual_commands.blocks import block_with, follows
 
 BAD_AMOUNT = "not a number: '4x'"
 
 
+@pytest.mark.parametrize("how", ["throw", "segfault"])
 @follows(block_with("debugging.md", "addr2line"))
-def test_an_address_in_a_report_leads_to_its_function(terminal, programs, tmp_path):
+def test_an_address_in_a_report_leads_to_its_function(terminal, programs, how):
     program = programs / "failing_jobs"
-    command = [program, "--where=map", "--how=throw"]
-    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    report = subprocess.run(
+        [program, "--where=map", f"--how={how}"],
+        cwd=terminal.directory,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
     terminal.fill_in("PROGRAM", program)
     terminal.fill_in("0x1b2c3d", re.search(r"\[(0x[0-9a-f]+)\]", report.stderr)[1])
 

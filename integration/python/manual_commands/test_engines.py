@@ -42,16 +42,19 @@ def test_a_program_starts_a_flink_of_its_own(terminal, tmp_path):
 @pytest.mark.timeout(600)
 @follows(block_with("engines.md", "joist serve"))
 def test_a_server_runs_jobs_on_its_cluster(terminal, start_cluster, programs, tmp_path):
-    masters = {FlinkCluster: "jobmanager.example:8081", SparkCluster: "spark://master.example:7077"}
-    for kind, master in masters.items():
-        terminal.fill_in(master, start_cluster(kind).master)
+    for kind, master, sign_of_a_job in [
+        (FlinkCluster, "jobmanager.example:8081", "reached terminal state FINISHED"),
+        (SparkCluster, "spark://master.example:7077", "Registered app"),
+    ]:
+        cluster = start_cluster(kind)
+        terminal.fill_in(master, cluster.master)
         output = tmp_path / kind.NAME / "counts"
-        command = [programs / "wordcount", f"--job_endpoint={terminal.start_joist()}", "--verbose"]
+        command = [programs / "wordcount", f"--job_endpoint={terminal.start_joist()}"]
         command += [f"--input={tmp_path / 'LICENSE'}", f"--output={output}"]
 
-        result = subprocess.run(command, capture_output=True, text=True, timeout=170)
+        subprocess.run(command, check=True, timeout=170)
 
-        assert "The engine moved" in result.stderr
+        cluster.await_master_log(sign_of_a_job)
         assert read_shards(output) == COUNTS
 
 

@@ -123,7 +123,8 @@ def test_buildah_makes_an_image_that_runs_workers(
 
     image = json.loads(output_of(*buildah, "inspect", "--type=image", "wordcount"))
     root = output_of(*buildah, "mount", output_of(*buildah, "from", "--pull-never", "wordcount"))
-    worker = [*AS_ROOT, "chroot", root, *image["OCIv1"]["config"]["Entrypoint"]]
+    bounded = ["timeout", "--foreground", "300"]  # Only root could kill it.
+    worker = [*AS_ROOT, *bounded, "chroot", root, *image["OCIv1"]["config"]["Entrypoint"]]
     with joist_service(*worker, "--worker_pool=127.0.0.1:0") as pool:
         flags = [f"--job_endpoint={server.endpoint}", "--environment_type=EXTERNAL"]
         flags += [f"--environment_config={pool}", "--input=/etc/os-release", "--output=/counts"]

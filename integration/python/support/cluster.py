@@ -76,6 +76,9 @@ class Cluster(abc.ABC):
         assert task_jvm in self.task_jvms()
         os.kill(task_jvm, signal.SIGKILL)
 
+    def await_master_log(self, text: str) -> None:
+        self._await_line(self.directory / "daemon-0.log", text)
+
     def freeze_master(self) -> None:
         self._daemons[0].send_signal(signal.SIGSTOP)
 

@@ -10,7 +10,7 @@ from support.compiler import ROOT
 from support.processes import children_of
 from support.waiting import TIMEOUT_S, wait_until
 
-AS_ROOT = [] if os.geteuid() == 0 else ["sudo"]
+AS_ROOT = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
 
 
 def debian_archive() -> Path:
@@ -39,18 +39,18 @@ def booted_debian(directory: Path, shared: Path) -> Iterator[list[str]]:
         command += ["--private-network", "--link-journal=no", f"--bind-ro={shared}:/mnt"]
         if not Path("/run/systemd/system").exists():
             command.append("--keep-unit")  # There is nothing to make a unit for it.
-        with subprocess.Popen(
+        container = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=console, stderr=console
-        ) as container:
-            try:
-                wait_until(lambda: _has_booted(container, log), f"the boot in {log}")
-                enter = ["nsenter", f"--target={_init_under(container.pid)}", "--all"]
-                yield [*AS_ROOT, *enter, "env", "--ignore-environment", "PATH=/usr/sbin:/usr/bin"]
-            finally:
-                container.terminate()
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    container.wait(TIMEOUT_S)
-                container.terminate()  # The second time, it does not wait for a shutdown.
+        )
+        try:
+            wait_until(lambda: _has_booted(container, log), f"the boot in {log}")
+            enter = ["nsenter", f"--target={_init_under(container.pid)}", "--all"]
+            yield [*AS_ROOT, *enter, "env", "--ignore-environment", "PATH=/usr/sbin:/usr/bin"]
+        finally:
+            if container.poll() is None:  # Its other processes end with the first.
+                kill = ["sh", "-c", f"kill -KILL {_init_under(container.pid)}"]
+                subprocess.run([*AS_ROOT, *kill], check=True)
+            container.wait(TIMEOUT_S)
 
 
 def _has_booted(container: subprocess.Popen[bytes], log: Path) -> bool:
