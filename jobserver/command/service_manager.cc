@@ -40,8 +40,7 @@ bool SendDatagram(std::string_view name, std::string_view message) {
 }  // namespace
 
 std::string TakeNotifySocket() {
-  const char* const value = std::getenv(kVariable);
-  std::string name = value == nullptr ? "" : value;
+  std::string name = Variable(kVariable, "");
   unsetenv(kVariable);
   return name;
 }
