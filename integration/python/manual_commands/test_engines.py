@@ -12,11 +12,9 @@ from support.cluster import QUICK_JVM
 from support.durable_jobs import CppJobs, tally_result
 from support.flink_cluster import JARS, FlinkCluster
 from support.spark_cluster import SparkCluster
-from support.words import LICENSE, as_lines, count_words, read_shards
+from support.words import LICENSE_COUNTS, read_shards
 
 pytestmark = pytest.mark.full
-
-COUNTS = as_lines(count_words(LICENSE))
 
 
 @pytest.fixture
@@ -36,7 +34,7 @@ def start_cluster(terminal, tmp_path_factory):
 def test_a_program_starts_a_flink_of_its_own(terminal, tmp_path):
     terminal.run_the_rest()
 
-    assert read_shards(tmp_path / "tmp" / "counts") == COUNTS
+    assert read_shards(tmp_path / "tmp" / "counts") == LICENSE_COUNTS
 
 
 @pytest.mark.timeout(600)
@@ -55,7 +53,7 @@ def test_a_server_runs_jobs_on_its_cluster(terminal, start_cluster, programs, tm
         subprocess.run(command, check=True, timeout=170)
 
         cluster.await_master_log(sign_of_a_job)
-        assert read_shards(output) == COUNTS
+        assert read_shards(output) == LICENSE_COUNTS
 
 
 @pytest.mark.timeout(600)

@@ -12,11 +12,9 @@ from support.checkout import BUILD_TIMEOUT_S, copy_checkout
 from support.debian import AS_ROOT, booted_debian, debian_archive, owned_by_root
 from support.manual import snippets
 from support.services import joist_service
-from support.words import LICENSE, as_lines, count_words, read_shards
+from support.words import LICENSE, LICENSE_COUNTS, as_lines, count_words, read_shards
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(BUILD_TIMEOUT_S)]
-
-COUNTS = as_lines(count_words(LICENSE))
 
 
 def output_of(*command, **options):
@@ -54,7 +52,7 @@ def test_a_project_is_built_against_an_installation(terminal, programs, tmp_path
     terminal.run_the_rest()
 
     output_of(project / "build" / "wordcount", cwd=project)
-    assert read_shards(project / "out" / "counts") == COUNTS
+    assert read_shards(project / "out" / "counts") == LICENSE_COUNTS
 
 
 @pytest.fixture
@@ -86,7 +84,7 @@ def test_systemd_runs_the_service(terminal, debian):
 
     files = "--input /mnt/LICENSE --output /var/lib/joist/counts"
     inside(f"/mnt/wordcount {files} --job_endpoint 127.0.0.1:8099")
-    assert sorted(inside("cat /var/lib/joist/counts-*").splitlines()) == COUNTS
+    assert sorted(inside("cat /var/lib/joist/counts-*").splitlines()) == LICENSE_COUNTS
     assert set(inside("stat --format=%U /var/lib/joist/counts-*").split()) == {"joist"}
 
     inside("systemctl restart joist")

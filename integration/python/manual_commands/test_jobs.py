@@ -10,9 +10,7 @@ from manual_commands.blocks import block_with, follows
 from support.durable_jobs import CppJobs, tally_result
 from support.jobs import FinishedJob, job_states
 from support.waiting import wait_until
-from support.words import LICENSE, as_lines, count_words, read_shards
-
-COUNTS = as_lines(count_words(LICENSE))
+from support.words import LICENSE, LICENSE_COUNTS, count_words, read_shards
 
 ENDLESS_JOB = """
 import sys
@@ -39,7 +37,7 @@ def test_a_dumped_pipeline_is_submitted(terminal, tmp_path):
 
     *_, status = terminal.run_the_rest()
 
-    assert read_shards(tmp_path / "tmp" / "counts") == COUNTS
+    assert read_shards(tmp_path / "tmp" / "counts") == LICENSE_COUNTS
     assert "DONE" in status
 
 
@@ -62,7 +60,7 @@ def test_a_durable_job_runs_with_a_server_and_without(terminal, tmp_path):
     for place in ["served", "embedded"]:
         terminal.commands[0] = terminal.commands[0].replace("counts", f"{place}/counts")
         terminal.run()
-        assert read_shards(tmp_path / place / "counts") == COUNTS
+        assert read_shards(tmp_path / place / "counts") == LICENSE_COUNTS
     assert (tmp_path / "joist-state" / "VERSION").exists()
     assert (tmp_path / "state" / "VERSION").exists()
 

@@ -12,7 +12,7 @@ import pytest
 
 from manual_commands.blocks import block_with, follows
 from support import go_sdk, java
-from support.words import LICENSE, as_lines, count_words, read_shards
+from support.words import LICENSE, LICENSE_COUNTS, as_lines, read_shards
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_java_counts_words(terminal, quiet_java, start_server, tmp_path):
 
     terminal.run(f"--input={tmp_path}/LICENSE", f"--output={tmp_path}/out/counts")
 
-    assert read_shards(tmp_path / "out" / "counts") == as_lines(count_words(LICENSE))
+    assert read_shards(tmp_path / "out" / "counts") == LICENSE_COUNTS
 
 
 @follows(block_with("sdks.md", "go run"))
@@ -92,4 +92,4 @@ def test_cpp_counts_words_on_prism(terminal, prism, tmp_path):
 
     terminal.run()
 
-    assert read_shards(tmp_path / "tmp" / "counts") == as_lines(count_words(LICENSE))
+    assert read_shards(tmp_path / "tmp" / "counts") == LICENSE_COUNTS

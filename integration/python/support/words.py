@@ -35,6 +35,9 @@ def as_lines(counts: Counter[str]) -> list[str]:
     return sorted(f"{word}: {count}" for word, count in counts.items())
 
 
+LICENSE_COUNTS = as_lines(count_words(LICENSE))
+
+
 def read_shards(prefix: Path) -> list[str]:
     """The sorted lines of a sharded output, whose directory must hold every shard and no more."""
     names = sorted(path.name for path in prefix.parent.iterdir())
